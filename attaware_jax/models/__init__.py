@@ -1,0 +1,1 @@
+"""Flax NNX encoder-decoders, and loading them from transformers checkpoints."""

@@ -1,0 +1,63 @@
+"""A checkpoint's own generation settings."""
+
+import warnings
+from dataclasses import dataclass, fields
+from typing import Any, Literal
+
+from attaware_jax.errors import AttawareError, AttawareWarning
+
+# Settings that change transformers' output and that we lack, each with its harmless value.
+_UNIMPLEMENTED = {
+    "do_sample": False,
+    "repetition_penalty": 1.0,
+    "encoder_repetition_penalty": 1.0,
+    "encoder_no_repeat_ngram_size": 0,
+    "num_beam_groups": 1,
+    "renormalize_logits": False,
+    "bad_words_ids": [],
+    "suppress_tokens": [],
+    "begin_suppress_tokens": [],
+    "sequence_bias": [],
+    "exponential_decay_length_penalty": [],
+}
+
+
+@dataclass(frozen=True)
+class GenerationConfig:
+    """transformers' names and defaults. Lengths count the start token."""
+
+    decoder_start_token_id: int
+    eos_token_id: int
+    bos_token_id: int | None = None
+    forced_bos_token_id: int | None = None
+    forced_eos_token_id: int | None = None
+    num_beams: int = 1
+    min_length: int = 0
+    max_length: int = 21
+    no_repeat_ngram_size: int = 0
+    length_penalty: float = 1.0
+    early_stopping: bool | Literal["never"] = False
+
+    @classmethod
+    def parse(cls, settings: dict[str, Any]) -> "GenerationConfig":
+        given = {name: value for name, value in settings.items() if value is not None}
+        for name, harmless in _UNIMPLEMENTED.items():
+            if given.get(name, harmless) != harmless:
+                message = f"The checkpoint sets {name}={given[name]}, which is not implemented."
+                warnings.warn(message, AttawareWarning, stacklevel=2)
+        for bound in ("min", "max"):
+            if f"{bound}_new_tokens" in given:
+                given[f"{bound}_length"] = given[f"{bound}_new_tokens"] + 1
+        for name in ("eos_token_id", "forced_eos_token_id"):
+            if isinstance(given.get(name), list) and len(given[name]) == 1:
+                given[name] = given[name][0]
+        for name in ("decoder_start_token_id", "eos_token_id"):
+            if not isinstance(given.get(name), int):
+                raise AttawareError(f"Set {name} to one token in generation_config.json.")
+        return cls(**{f.name: given[f.name] for f in fields(cls) if f.name in given})
+
+    @property
+    def forced_inputs(self) -> list[int]:
+        """The decoder's first inputs, which are the same for every summary."""
+        forced = [] if self.forced_bos_token_id is None else [self.forced_bos_token_id]
+        return [self.decoder_start_token_id, *forced]

@@ -1,0 +1,139 @@
+"""The array products that take the time, each in the form that suits the platform.
+
+Operands may be narrow, but every product accumulates and returns float32.
+"""
+
+import math
+from typing import Literal
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jax.typing import DTypeLike
+from jaxtyping import Array, Bool, Float, Num
+
+from attaware_jax.models.placement import Placement
+
+Fused = Literal["cudnn", "xla"]
+
+_FEW_ROWS = 128
+_FEW_QUERIES = 8
+_PAGE = 128
+
+
+def contract(spec: str, left: Array, right: Array) -> Array:
+    """`einsum` with a wide accumulator, and true float32 where a GPU would use TF32."""
+    return jnp.einsum(
+        spec,
+        left,
+        right,
+        preferred_element_type=jnp.int32 if left.dtype == jnp.int8 else jnp.float32,
+        precision=lax.Precision.HIGHEST if left.dtype == jnp.float32 else None,
+    ).astype(jnp.float32)
+
+
+def project(x: Num[Array, "row in"], weight: Num[Array, "out in"]) -> Float[Array, "row out"]:
+    def weights_on_the_left() -> Array:
+        # XLA repacks the right operand on every call. The barrier stops it swapping them back.
+        return lax.optimization_barrier(contract("oi,ri->or", weight, x)).T
+
+    def rows_on_the_left() -> Array:
+        return contract("ri,oi->ro", x, weight)
+
+    if len(x) > _FEW_ROWS:
+        return rows_on_the_left()
+    return lax.platform_dependent(cpu=weights_on_the_left, default=rows_on_the_left)
+
+
+def attend(
+    queries: Float[Array, "document head query dim"],
+    keys: Float[Array, "document head dim position"],
+    values: Float[Array, "document head position dim"],
+    bias: Float[Array, "document #query position"],
+) -> tuple[Float[Array, "document head query dim"], Float[Array, "document query position"]]:
+    """The attended values, and the probabilities averaged over heads."""
+    logits = contract("bhqd,bhdp->bhqp", queries.astype(keys.dtype), keys)
+    probabilities = jax.nn.softmax(logits + bias[:, None])
+    return _weigh(probabilities.astype(values.dtype), values), probabilities.mean(axis=1)
+
+
+def _weigh(
+    weights: Float[Array, "document head query position"],
+    values: Float[Array, "document head position dim"],
+) -> Float[Array, "document head query dim"]:
+    def at_once() -> Array:
+        return contract("bhqp,bhpd->bhqd", weights, values)
+
+    def page_by_page() -> Array:
+        # A page stays in the processor's cache while its columns are read one after another.
+        page = math.gcd(weights.shape[-1], _PAGE)
+        paged_weights = weights.reshape(*weights.shape[:-1], -1, page).swapaxes(2, 3)
+        paged_values = values.reshape(*values.shape[:2], -1, page, values.shape[-1])
+        products = contract("bhnqp,bhnpd->bhnqd", paged_weights, paged_values)
+        return lax.optimization_barrier(products).sum(axis=2)
+
+    if weights.shape[2] > _FEW_QUERIES:
+        return at_once()
+    return lax.platform_dependent(cpu=page_by_page, default=at_once)
+
+
+def attend_without_probabilities(
+    queries: Float[Array, "document head query dim"],
+    keys: Float[Array, "document head dim position"],
+    values: Float[Array, "document head position dim"],
+    bias: Float[Array, "document position"],
+) -> Float[Array, "document head query dim"]:
+    def one_head(operands: tuple[Array, Array, Array]) -> Array:
+        query, key, value = operands
+        logits = contract("bqd,bdp->bqp", query.astype(key.dtype), key) + bias[:, None]
+        weights = jnp.exp(logits - logits.max(axis=-1, keepdims=True))
+        attended = contract("bqp,bpd->bqd", weights.astype(value.dtype), value)
+        return attended / weights.sum(axis=-1, keepdims=True)
+
+    def head_by_head() -> Array:
+        # One head's logits stay in the processor's cache; all heads' do not.
+        by_head = jax.tree.map(lambda x: x.swapaxes(0, 1), (queries, keys, values))
+        return lax.map(one_head, by_head).swapaxes(0, 1)
+
+    return lax.platform_dependent(
+        cpu=head_by_head, default=lambda: attend(queries, keys, values, bias[:, None])[0]
+    )
+
+
+def attend_fused(
+    queries: Float[Array, "document position head dim"],
+    keys: Float[Array, "document position head dim"],
+    values: Float[Array, "document position head dim"],
+    is_token: Bool[Array, "document position"],
+    implementation: Fused,
+) -> Float[Array, "document position head dim"]:
+    """With cuDNN, one kernel that never writes the logits to memory."""
+    documents, positions = is_token.shape
+    mask = jnp.broadcast_to(is_token[:, None, None], (documents, 1, positions, positions))
+    attended = jax.nn.dot_product_attention(
+        queries, keys, values, mask=mask, implementation=implementation
+    )
+    return attended.astype(jnp.float32)
+
+
+def find_fused(dtype: DTypeLike, heads: int, dim: int, placement: Placement) -> Fused | None:
+    """Tries cuDNN's kernel, as what it supports varies with the card and the library's version.
+
+    `platform_dependent` cannot make this choice: merely tracing the kernel needs cuDNN.
+    """
+    if jnp.dtype(dtype).itemsize != 2 or placement.devices[0].platform != "gpu":
+        return None
+    noise = np.random.RandomState(0).standard_normal((len(placement), 64, heads, dim))
+    x, is_token = placement.split((noise.astype(dtype), noise[..., 0, 0] > -1))
+    fused = jax.jit(attend_fused, static_argnames="implementation")
+    try:
+        found, expected = (fused(x, x, x, is_token, each) for each in ("cudnn", "xla"))
+        return "cudnn" if jnp.allclose(found, expected, atol=0.1) else None
+    except (RuntimeError, ValueError):
+        return None
+
+
+def gelu(x: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
+    """Exact GELU. `jax.nn.gelu` goes through erfc, which is slower."""
+    return 0.5 * x * (1 + lax.erf(x * 0.5**0.5))

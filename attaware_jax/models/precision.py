@@ -1,0 +1,33 @@
+"""The named precisions, and what each one stores."""
+
+import jax
+import jax.numpy as jnp
+from jax.typing import DTypeLike
+from jaxtyping import Array, Float, Int8
+
+from attaware_jax.options import Precision
+from attaware_jax.validation import check_value
+
+
+def resolve_precision(precision: Precision | None) -> Precision:
+    """The caller's choice, or the one that suits the device."""
+    if precision is None:
+        device = jax.local_devices()[0]
+        if device.platform == "cpu":
+            return "float32"
+        # NVIDIA cards before Ampere, such as Colab's T4, have no bfloat16.
+        capability = str(getattr(device, "compute_capability", ""))
+        return "float16" if capability[:2] in ("5.", "6.", "7.") else "bfloat16"
+    return check_value("precision", precision, Precision)
+
+
+def key_value_dtype(precision: Precision) -> DTypeLike:
+    """int8 quantises only the linear layers."""
+    return "float32" if precision == "int8" else precision
+
+
+@jax.jit
+def quantize(x: Float[Array, "row in"]) -> tuple[Int8[Array, "row in"], Float[Array, " row"]]:
+    """Symmetric int8 with a scale for each row, so that no row depends on its batch."""
+    scale = jnp.maximum(jnp.abs(x).max(axis=-1), 1e-12) / 127
+    return jnp.round(x / scale[:, None]).astype(jnp.int8), scale

@@ -1,0 +1,1 @@
+"""Beam search on arrays. Knows no model, text or file."""

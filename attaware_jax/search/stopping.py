@@ -1,0 +1,55 @@
+"""Stopping rules say when a document's search may end before its length cap."""
+
+from typing import NamedTuple, Protocol
+
+import jax.numpy as jnp
+from flax import struct
+from jaxtyping import Array, ArrayLike, Bool, Float, Int
+
+
+class Progress(NamedTuple):
+    """With K beams, `kth_finished` is the K-th best final score: −∞ until K have finished."""
+
+    t: Int[Array, " document"]
+    max_steps: Int[Array, " document"]
+    best_live: Float[Array, " document"]
+    kth_finished: Float[Array, " document"]
+
+
+class StoppingRule(Protocol):
+    def __call__(self, progress: Progress) -> Bool[Array, " document"]: ...
+
+
+class EnoughFinished(struct.PyTreeNode):
+    """Stop once K hypotheses have finished: the paper's rule, and `early_stopping=True`."""
+
+    def __call__(self, progress: Progress) -> Bool[Array, " document"]:
+        return progress.kth_finished > -jnp.inf
+
+
+class NoLikelyGain(struct.PyTreeNode):
+    """Stop if no live beam, ending now, would enter the best K: `early_stopping=False`."""
+
+    length_penalty: Float[ArrayLike, ""]
+
+    def __call__(self, progress: Progress) -> Bool[Array, " document"]:
+        return _is_beaten(progress, progress.t, self.length_penalty)
+
+
+class NoPossibleGain(struct.PyTreeNode):
+    """Stop if no live beam could ever enter the best K: `early_stopping="never"`.
+
+    Running scores only fall, so J / t is no bound on a later final score, but J / T_max is.
+    """
+
+    length_penalty: Float[ArrayLike, ""]
+
+    def __call__(self, progress: Progress) -> Bool[Array, " document"]:
+        kindest = jnp.where(jnp.greater(self.length_penalty, 0), progress.max_steps, progress.t)
+        return _is_beaten(progress, kindest, self.length_penalty)
+
+
+def _is_beaten(
+    progress: Progress, length: Int[Array, " document"], penalty: Float[ArrayLike, ""]
+) -> Bool[Array, " document"]:
+    return progress.best_live / length.astype(jnp.float32) ** penalty <= progress.kth_finished

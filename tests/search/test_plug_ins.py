@@ -1,0 +1,80 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from attaware_jax.search import constraints
+from attaware_jax.search.scorers import AttentionAware, attention_score, length_reward
+from attaware_jax.search.view import Step
+
+
+def test_the_hand_worked_attention_scores():
+    spent = jnp.cumsum(jnp.array([[0.5, 0.5], [1, 0]]), axis=0)
+    assert attention_score(spent, jnp.ones(2), jnp.array([1, 2])).tolist() == [1, 0.75]
+
+
+@given(
+    seed=st.integers(0, 2**31),
+    t=st.integers(1, 200),
+    budget=st.lists(st.floats(0, 50), min_size=5, max_size=5).filter(lambda b: sum(b) > 0.01),
+)
+def test_the_attention_score_is_one_minus_the_overspend_per_step(seed, t, budget):
+    spent = np.random.RandomState(seed).dirichlet(np.ones(5), t).sum(axis=0)
+    score = float(attention_score(spent, np.array(budget), t))
+    assert score == pytest.approx(1 - np.maximum(spent - budget, 0).sum() / t, abs=1e-5)
+    assert 0 < score <= 1 + 1e-6
+
+
+@given(st.floats(2, 400))
+def test_the_mean_length_reward_peaks_at_the_budgets_sum(length):
+    t = np.arange(1.0, 800)
+    mean = np.cumsum(np.asarray(length_reward(t, length), float)) / t
+    assert abs(t[mean.argmax()] - length) <= 1
+
+
+def step_with(tokens, t, max_steps=9, spent=None):
+    one = np.ones((1, 1), np.int32)
+    return Step(t * one, max_steps * one, jnp.array([[tokens]]), spent, spent)
+
+
+def test_attention_wholly_outside_the_budget_gives_a_finite_score():
+    scorer = AttentionAware(jnp.array([[0.0, 3.0]]), 12.0, 1.5)
+    _, bonus = scorer.step(scorer.init(1, 1), step_with([0], 1, spent=jnp.array([[[1.0, 0.0]]])))
+    assert -np.inf < bonus.item() < -100
+
+
+def banned(constraint, step):
+    return set(np.flatnonzero(_apply(constraint, step)[0, 0] == -np.inf))
+
+
+@jax.jit
+def _apply(constraint, step):
+    return constraint(jnp.full((1, 1, 4), -1.0), step)
+
+
+@pytest.mark.parametrize("n", [1, 2, 3, 4, 12])
+@given(tokens=st.lists(st.integers(0, 2), min_size=10, max_size=10), t=st.integers(1, 9))
+def test_blocking_bans_exactly_the_repeats_and_never_reads_padding(n, tokens, t):
+    written = tokens[:t]
+    seen = [written[i : i + n] for i in range(t - n + 1)]
+    expected = {token for token in range(4) if [*written, token][-n:] in seen}
+    assert banned(constraints.NoRepeatedNgram(n), step_with(tokens, t)) == expected
+
+
+@pytest.mark.parametrize(
+    ("constraint", "by_step"),
+    [
+        (constraints.MinSteps(2, 3), [{2}, {2}, set()]),
+        (constraints.BanAfterFirst(0), [set(), {0}, {0}]),
+        (constraints.ForceFirst(0), [{1, 2, 3}, set(), set()]),
+        (constraints.ForceLast(2), [set(), set(), {0, 1, 3}]),
+    ],
+)
+def test_each_constraint_acts_at_its_own_steps(constraint, by_step):
+    assert [banned(constraint, step_with([0] * 4, t, max_steps=3)) for t in (1, 2, 3)] == by_step
+
+
+def test_a_forced_token_scores_zero():
+    assert _apply(constraints.ForceFirst(1), step_with([0] * 4, 1))[0, 0, 1] == 0
