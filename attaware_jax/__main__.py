@@ -1,0 +1,3 @@
+from attaware_jax.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Where a budget comes from: a reference, a predictor or the user."""

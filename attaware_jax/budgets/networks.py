@@ -1,0 +1,125 @@
+"""The networks that predict a budget from the frozen model's view of a document."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from flax import nnx
+from jax import lax
+from jaxtyping import Array, Bool, Float
+
+
+class Features(NamedTuple):
+    """`opening` is the pooled attention at the decoder steps whose inputs are forced."""
+
+    states: Float[Array, "document source width"]
+    opening: Float[Array, "document source forced"]
+    mask: Bool[Array, "document source"]
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """`heads` and `feed_forward` shape the paper's network, and `hidden` the small one."""
+
+    kind: Literal["small", "paper"]
+    width: int
+    positions: int
+    forced_steps: int
+    heads: int
+    feed_forward: int
+    hidden: int = 128
+
+    def build(self, rngs: nnx.Rngs) -> "Network":
+        return SmallNetwork(self, rngs) if self.kind == "small" else PaperNetwork(self, rngs)
+
+
+class Statistic(nnx.Variable):
+    """Measured on the training data, not learned."""
+
+
+class SmallNetwork(nnx.Module):
+    """Predicts where the budget goes and how large it is apart, as the second overfits sooner."""
+
+    def __init__(self, architecture: Architecture, rngs: nnx.Rngs) -> None:
+        width, hidden = architecture.width, architecture.hidden
+        cues = architecture.forced_steps + _POSITION_CUES
+        zeros = nnx.initializers.zeros
+        self.state_mean = Statistic(jnp.zeros(width))
+        self.state_scale = Statistic(jnp.ones(width))
+        self.typical_length = Statistic(jnp.ones(()))
+        self.embed_states = nnx.Linear(width, hidden, rngs=rngs)
+        self.embed_cues = nnx.Linear(cues, hidden, rngs=rngs)
+        self.mix = nnx.Linear(4 * hidden, hidden, rngs=rngs)
+        self.share = nnx.Linear(hidden + cues, 1, kernel_init=zeros, rngs=rngs)
+        self.length = nnx.Linear(hidden + 1, 1, kernel_init=zeros, rngs=rngs)
+
+    def __call__(self, features: Features) -> Float[Array, "document source"]:
+        mask = features.mask[..., None]
+        count = mask.sum(axis=1, keepdims=True).astype(jnp.float32)
+        states = (features.states - self.state_mean[...]) / self.state_scale[...]
+        log_opening = jnp.log(features.opening * count + 1e-4)
+        cues = jnp.concatenate([log_opening, _position_cues(count, mask.shape[1])], axis=-1)
+
+        x = jax.nn.gelu(self.embed_states(states) + self.embed_cues(cues)) * mask
+        whole = x.sum(axis=1, keepdims=True) / count
+        context = [x, _window_mean(x, 5), _window_mean(x, 21), jnp.broadcast_to(whole, x.shape)]
+        x = x + jax.nn.gelu(self.mix(jnp.concatenate(context, axis=-1)))
+
+        logits = log_opening[..., -1] + self.share(jnp.concatenate([x, cues], axis=-1))[..., 0]
+        summary = jnp.concatenate([whole, jnp.log(count / 512)], axis=-1)
+        length = self.typical_length[...] * jnp.exp(self.length(summary)[..., 0])
+        return length * jax.nn.softmax(logits, where=features.mask)
+
+
+_POSITION_CUES = 4
+
+
+def _position_cues(
+    count: Float[Array, "document 1 1"], length: int
+) -> Float[Array, "document source cue"]:
+    index = jnp.arange(length, dtype=jnp.float32)[:, None]
+    cues = (jnp.log1p(index) / 2 - 2, jnp.exp(-index / 50), index / count, jnp.log(count / 512))
+    return jnp.concatenate(jnp.broadcast_arrays(*cues), axis=-1)
+
+
+def _window_mean(
+    x: Float[Array, "document source hidden"], window: int
+) -> Float[Array, "document source hidden"]:
+    return lax.reduce_window(x, 0.0, lax.add, (1, window, 1), (1, 1, 1), "SAME") / window
+
+
+class PaperNetwork(nnx.Module):
+    """Eq. 18: learned positions, two post-norm layers like the summariser's, one unit, exp."""
+
+    def __init__(self, architecture: Architecture, rngs: nnx.Rngs) -> None:
+        self.positions = nnx.Param(jnp.zeros((architecture.positions, architecture.width)))
+        self.first = _PostNormLayer(architecture, rngs)
+        self.second = _PostNormLayer(architecture, rngs)
+        small = nnx.initializers.normal(0.02)
+        self.output = nnx.Linear(architecture.width, 1, kernel_init=small, rngs=rngs)
+
+    def __call__(self, features: Features) -> Float[Array, "document source"]:
+        x = features.states + self.positions[: features.mask.shape[1]]
+        x = self.second(self.first(x, features.mask), features.mask)
+        return jnp.exp(jnp.where(features.mask, self.output(x)[..., 0], -jnp.inf))
+
+
+class _PostNormLayer(nnx.Module):
+    def __init__(self, architecture: Architecture, rngs: nnx.Rngs) -> None:
+        width = architecture.width
+        self.attention = nnx.MultiHeadAttention(architecture.heads, width, decode=False, rngs=rngs)
+        self.attention_norm = nnx.LayerNorm(width, epsilon=1e-5, rngs=rngs)
+        self.expand = nnx.Linear(width, architecture.feed_forward, rngs=rngs)
+        self.shrink = nnx.Linear(architecture.feed_forward, width, rngs=rngs)
+        self.feed_forward_norm = nnx.LayerNorm(width, epsilon=1e-5, rngs=rngs)
+
+    def __call__(
+        self, x: Float[Array, "document source width"], mask: Bool[Array, "document source"]
+    ) -> Float[Array, "document source width"]:
+        x = self.attention_norm(x + self.attention(x, mask=mask[:, None, None]))
+        hidden = jax.nn.gelu(self.expand(x), approximate=False)
+        return self.feed_forward_norm(x + self.shrink(hidden))
+
+
+Network = SmallNetwork | PaperNetwork

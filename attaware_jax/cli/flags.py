@@ -1,0 +1,80 @@
+"""Flags from dataclasses, and the flags that all commands share."""
+
+import contextlib
+import io
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import tyro
+
+from attaware_jax.errors import AttawareError
+from attaware_jax.options import DEFAULT_MODEL, Precision
+
+Command = TypeVar("Command")
+
+
+class UsageError(AttawareError):
+    """The command line itself is wrong."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelFlags:
+    """Which model to run."""
+
+    model: str = DEFAULT_MODEL
+    """A hub name or a folder."""
+    precision: Precision | None = None
+    """By default float32 on a CPU, and half precision on an accelerator."""
+    allow_other_model: bool = False
+    """Accept a predictor made for other weights of the same shapes."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClusterFlags:
+    """Several processes that share one run, and one file system."""
+
+    distributed: bool = False
+    """Join the other processes of this SLURM, Open MPI or Cloud TPU job."""
+    coordinator: str | None = None
+    """HOST:PORT of process 0, where there is no such scheduler."""
+    processes: int | None = None
+    """How many processes there are, with --coordinator."""
+    process_id: int | None = None
+    """This one's number from 0, with --coordinator."""
+
+    def __post_init__(self) -> None:
+        given = [value is not None for value in (self.coordinator, self.processes, self.process_id)]
+        if any(given) and not (all(given) and self.process_id in range(self.processes or 0)):
+            raise AttawareError(
+                "--coordinator HOST:PORT, --processes N and --process-id 0…N−1 go together. "
+                "Give all three."
+            )
+
+
+def parse(command: type[Command], name: str, arguments: Sequence[str]) -> Command:
+    style = (tyro.conf.OmitArgPrefixes, tyro.conf.DisallowNone)
+    complaint = io.StringIO()
+    try:
+        with contextlib.redirect_stderr(complaint):
+            return tyro.cli(command, prog=name, args=arguments, config=style)
+    except AttawareError as error:
+        raise UsageError(str(error)) from error
+    except SystemExit as stop:
+        if not stop.code:
+            raise
+        raise UsageError(f"{_one_line(complaint.getvalue())} See `{name} --help`.") from None
+
+
+def _one_line(panel: str) -> str:
+    """The gist of tyro's boxed message: what stands above its first rule."""
+    lines = re.sub(r"\x1b\[[\d;]*m", "", panel).splitlines()[1:]
+    gist = re.split("──|--- ", " ".join(lines))[0]
+    gist = " ".join(re.sub("[│╰•]", " ", gist).split())
+    if number := re.match(r"Error parsing (\S+): .*? (INT|FLOAT) .*? from \[(.*?)\]", gist):
+        return f"{number[1]} is {number[3]}. Give a {'whole ' * (number[2] == 'INT')}number."
+    if gist.startswith("Missing from"):
+        missing = re.findall(r"(?:: |\(required\) )(INPUT|-\S+ [A-Z]+)", gist)
+        return f"Give {' and '.join(missing)}." if missing else gist
+    return gist[:1].upper() + gist[1:].rstrip(".:") + "."

@@ -1,0 +1,81 @@
+"""Parses the command line, and turns every foreseeable failure into a line or two."""
+
+import errno
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from attaware_jax import __version__
+from attaware_jax.cli.flags import UsageError, parse
+from attaware_jax.cli.summarize import Summarize
+from attaware_jax.cli.train import Train
+from attaware_jax.errors import AttawareError, AttawareWarning, is_out_of_memory
+
+FAILED, USAGE, BAD_ROWS, INTERRUPTED, PIPE_CLOSED = 1, 2, 3, 130, 141
+_COMMANDS: dict[str, Any] = {"summarize": Summarize, "train": Train}
+_RESUME = "With -o, the same command goes on where it stopped."
+
+
+def main() -> NoReturn:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    status = run(sys.argv[1:])
+    if status in (0, BAD_ROWS):
+        sys.exit(status)
+    # An orderly exit would wait for the device, and for the other processes of a cluster.
+    sys.stderr.flush()
+    os._exit(status)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """The exit status. ATTAWARE_DEBUG=1 lets tracebacks through."""
+    name = arguments[0] if arguments else "--help"
+    if name in ("-h", "--help", "--version"):
+        print(f"attaware {__version__}" if name == "--version" else _overview())
+        return 0
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", AttawareWarning)
+        warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
+        try:
+            if name not in _COMMANDS:
+                raise UsageError(f"Unknown command {name!r}. Choose from {', '.join(_COMMANDS)}.")
+            bad_rows = parse(_COMMANDS[name], f"attaware {name}", arguments[1:]).run()
+        except BrokenPipeError:
+            return PIPE_CLOSED
+        except KeyboardInterrupt:
+            _say(f"Interrupted. {_RESUME}")
+            return INTERRUPTED
+        except Exception as error:
+            if os.environ.get("ATTAWARE_DEBUG"):
+                raise
+            _say(f"error: {_explain(error)}")
+            return USAGE if isinstance(error, UsageError) else FAILED
+    if bad_rows:
+        _say(f"Done, but for {bad_rows:,} bad row{'s' * (bad_rows > 1)}.")
+    return BAD_ROWS if bad_rows else 0
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, AttawareError):
+        return str(error)
+    if is_out_of_memory(error):
+        return "Not enough memory. Free some, or choose a narrower --precision."
+    if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return f"The disk is full, or a quota is reached. Free some space. {_RESUME}"
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}. Check the path and its permissions."
+    first_line = str(error).strip().partition("\n")[0][:300]
+    return f"{type(error).__name__}: {first_line} Set ATTAWARE_DEBUG=1 for the traceback."
+
+
+def _overview() -> str:
+    commands = "".join(f"  {name:<11}{kind.__doc__}\n" for name, kind in _COMMANDS.items())
+    return f"usage: attaware COMMAND ...\n\n{commands}\n`attaware COMMAND --help` lists its flags."
+
+
+def _say(message: str) -> None:
+    from tqdm import tqdm
+
+    tqdm.write(f"attaware: {message}", sys.stderr)

@@ -1,0 +1,51 @@
+"""Process-wide settings that suit a command, and that a library must leave to its user."""
+
+import contextlib
+import ctypes
+import logging
+import os
+import sys
+
+from attaware_jax.cli.flags import ClusterFlags
+from attaware_jax.cluster import Cluster
+from attaware_jax.errors import AttawareError
+from attaware_jax.files import cache_folder
+
+_GLIBC_THRESHOLDS = {"MALLOC_TRIM_THRESHOLD_": -1, "MALLOC_MMAP_THRESHOLD_": -3}
+
+
+def start(flags: ClusterFlags) -> Cluster:
+    _keep_freed_memory()
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    import jax
+
+    _cache_compilations()
+    if flags.distributed or flags.coordinator:
+        try:
+            jax.distributed.initialize(flags.coordinator, flags.processes, flags.process_id)
+        except (ValueError, RuntimeError) as error:
+            raise AttawareError(
+                f"Cannot join the other processes ({str(error).splitlines()[0]}) Start with srun "
+                "or mpirun, or give --coordinator, --processes and --process-id."
+            ) from error
+    return Cluster.current()
+
+
+def _cache_compilations() -> None:
+    import jax
+
+    if jax.config.jax_compilation_cache_dir:  # type: ignore[attr-defined]
+        return
+    with contextlib.suppress(OSError):  # A read-only home costs only speed.
+        folder = cache_folder() / "compiled"
+        folder.mkdir(parents=True, exist_ok=True)
+        jax.config.update("jax_compilation_cache_dir", str(folder))
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands large blocks back at once, and each reuse then pays for page faults."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        for variable, option in _GLIBC_THRESHOLDS.items():
+            if variable not in os.environ:
+                mallopt(option, 2**31 - 1)

@@ -1,0 +1,59 @@
+"""Parquet files and Hugging Face data sets."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from attaware_jax.data.records import Record
+from attaware_jax.errors import AttawareError
+
+_BATCH_ROWS = 256
+
+
+def parquet_records(path: Path, name: str) -> Iterator[Record]:
+    import pyarrow
+    from pyarrow import parquet
+
+    try:
+        with parquet.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
+            batches = file.iter_batches(_BATCH_ROWS, use_threads=False)
+            yield from numbered(row for batch in batches for row in batch.to_pylist())
+    except pyarrow.ArrowException as error:
+        raise AttawareError(
+            f"{name} is not a whole Parquet file ({error}). Copy it again."
+        ) from error
+
+
+def is_saved_dataset(folder: Path) -> bool:
+    markers = ("dataset_dict.json", "dataset_info.json")
+    return any((folder / marker).is_file() for marker in markers)
+
+
+def open_dataset(name: str, config: str | None, split: str | None) -> Any:
+    """One split of a data set that was saved to disk, or is on the hub."""
+    import datasets
+
+    is_saved = Path(name).is_dir()
+    try:
+        found = datasets.load_from_disk(name) if is_saved else datasets.load_dataset(name, config)
+    except Exception as error:  # Its own, the hub's and the HTTP client's errors share no base.
+        reason = " ".join(str(error).split())[:300]
+        if is_saved:
+            raise AttawareError(
+                f"Cannot open the data set in {name} ({reason}). Save it again."
+            ) from error
+        raise AttawareError(
+            f"{name} is not a file or folder, and did not load as a hub data set ({reason}). "
+            "Check the name, --config and the network."
+        ) from error
+    if not isinstance(found, dict):
+        return found
+    if split is None and len(found) == 1:
+        return next(iter(found.values()))
+    if split not in found:
+        raise AttawareError(f"{name} has the splits {', '.join(found)}. Choose one with --split.")
+    return found[split]
+
+
+def numbered(rows: Iterable[dict[str, Any]]) -> Iterator[Record]:
+    return (Record(f"row {number}", row) for number, row in enumerate(rows, start=1))

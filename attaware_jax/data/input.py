@@ -1,0 +1,41 @@
+"""How the user describes an input. Imports nothing heavy, so that `--help` is instant."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from attaware_jax.data.columns import Columns
+from attaware_jax.validation import check_value
+
+Format = Literal["text", "lines", "jsonl", "json", "csv", "tsv", "parquet"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class InputOptions:
+    """How to read the input. Each is found out when left at None."""
+
+    format: Format | None = None
+    """'text' is one document; 'lines' is one a line."""
+    encoding: str | None = None
+    """Any of Python's encodings."""
+    column: str | None = None
+    """The column that holds the documents."""
+    reference_column: str | None = None
+    """The column that holds the reference summaries."""
+    id_column: str | None = None
+    """The column that holds the ids. Without one, rows are numbered from 1."""
+    config: str | None = None
+    """The configuration of a hub data set, such as 3.0.0."""
+    split: str | None = None
+    """The split of a data set."""
+    limit: int | None = None
+    """Read only the first so many rows."""
+
+    def __post_init__(self) -> None:
+        if self.format is not None:
+            check_value("format", self.format, Format)
+        if self.limit is not None:
+            check_value("limit", self.limit, int, minimum=1)
+
+    @property
+    def columns(self) -> Columns:
+        return Columns(self.column, self.reference_column, self.id_column)

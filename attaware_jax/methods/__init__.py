@@ -1,0 +1,1 @@
+"""The named ways to decode, and the engine that runs them."""

@@ -1,0 +1,68 @@
+"""Which documents share a pool, and how large the pool is."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from attaware_jax.methods.recipe import Recipe
+from attaware_jax.models.batching import coarse_bucket, round_up
+from attaware_jax.models.placement import Placement
+from attaware_jax.models.precision import key_value_dtype
+from attaware_jax.models.pretrained import Pretrained
+
+_CPU_SLOTS = 8  # With 4 beams, enough rows for the processor's full matrix speed.
+_MOST_SLOTS = 128
+_GROUPS_PER_POOL = 4
+
+
+class PoolPlan(NamedTuple):
+    """`groups` hold indices of documents, which are encoded and admitted `group_size` at a time."""
+
+    positions: int
+    slots: int
+    group_size: int
+    groups: list[list[int]]
+
+
+def plan_pools(
+    lengths: Sequence[int], batch_size: int, positions: int, placement: Placement
+) -> list[PoolPlan]:
+    """Longest documents first, in one pool for each length bucket that is worth its own.
+
+    Every pool ends with idle slots, which cost more than padding a few documents does.
+    """
+    order = sorted(range(len(lengths)), key=lambda index: -lengths[index])
+    pools: list[tuple[int, list[int]]] = []
+    for bucket, members in groupby(order, lambda index: coarse_bucket(lengths[index], positions)):
+        documents = list(members)
+        if pools and len(documents) < 2 * batch_size:
+            pools[-1][1].extend(documents)
+        else:
+            pools.append((bucket, documents))
+    return [_plan(bucket, documents, batch_size, placement) for bucket, documents in pools]
+
+
+def _plan(positions: int, documents: list[int], batch_size: int, placement: Placement) -> PoolPlan:
+    slots = round_up(min(batch_size, 1 << (len(documents) - 1).bit_length()), len(placement))
+    # One document keeps a CPU busy, and needs no padding. An accelerator wants several.
+    size = round_up(1 if placement.is_cpu else max(1, slots // _GROUPS_PER_POOL), len(placement))
+    groups = [documents[start : start + size] for start in range(0, len(documents), size)]
+    return PoolPlan(positions, slots, size, groups)
+
+
+def default_batch_size(pretrained: Pretrained, recipe: Recipe) -> int:
+    """The power of two whose keys and values fill at most half of the memory beside the weights.
+
+    Goes by the devices' size, not by what is free just now, so that it is the same on every run.
+    """
+    placement, config = pretrained.placement, pretrained.config
+    limit = (placement.devices[0].memory_stats() or {}).get("bytes_limit")
+    if placement.is_cpu or not limit:
+        return _CPU_SLOTS * len(placement)
+    kept_positions = pretrained.positions + recipe.beams * recipe.usual_capacity
+    item_size = np.dtype(key_value_dtype(pretrained.precision)).itemsize
+    per_document = 2 * config.decoder_layers * config.d_model * kept_positions * item_size
+    fits = max(1, (limit - pretrained.weight_bytes) // 2 // per_document)
+    return min(1 << (fits.bit_length() - 1), _MOST_SLOTS) * len(placement)

@@ -1,0 +1,111 @@
+"""The training loop: update, validate, keep the best, checkpoint."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from tqdm.auto import tqdm
+
+from attaware_jax.budgets.networks import Features, Network, SmallNetwork
+from attaware_jax.budgets.predictor import Predictor
+from attaware_jax.cluster import Cluster
+from attaware_jax.errors import AttawareError
+from attaware_jax.models.batching import length_mask, pad_stack
+from attaware_jax.training.batches import Batches
+from attaware_jax.training.plan import Plan, shuffled
+from attaware_jax.training.run_folder import RunFolder
+from attaware_jax.training.step import Stepper, Totals, TrainState, add_up, means
+from attaware_jax.training.targets import Example, TokenPair
+
+_STEPS_PER_LOG_LINE = 50
+_PAIRS_FOR_STATISTICS = 128
+
+
+def fit(
+    start: Predictor,
+    plan: Plan,
+    training: Sequence[TokenPair],
+    validation: Sequence[TokenPair],
+    batches: Batches,
+    run: RunFolder,
+    accumulate: int,
+) -> dict[str, Any]:
+    """Train from `start`, or from the run's last checkpoint. Gives the best validation line."""
+    if isinstance(start.network, SmallNetwork):
+        sample = shuffled(len(training), plan.seed, 0)[:_PAIRS_FOR_STATISTICS]
+        _calibrate(start.network, batches.examples([training[i] for i in sample]), plan.is_adapting)
+    stepper, is_leader = Stepper(start.network, plan), Cluster.current().is_leader
+    done, state = run.restore(batches.placement.replicate(jax.tree.map(np.array, stepper.first)))
+    part_size = math.ceil(plan.batch_size / accumulate)
+
+    def validate(step: int, state: TrainState) -> None:
+        line = _line(
+            step, "validation", stepper.evaluate(state, batches.split(validation, part_size))
+        )
+        run.log(line)
+        bar.set_postfix(overlap=f"{line['overlap']:.3f}", length_miss=f"{line['length_miss']:.1f}")
+        if is_leader and _best(run) is line:
+            network = stepper.network(*jax.tree.map(np.array, (state.params, state.statistics)))
+            replace(start, network=network, training=asdict(plan) | {"best": line}).save(run.folder)
+
+    with tqdm(
+        total=plan.steps, initial=done, desc="Training", unit="step", disable=not is_leader
+    ) as bar:
+        if done == 0:
+            validate(0, state)  # So that adapting can never end worse than it began.
+        recent: list[Totals] = []
+        for step in range(done + 1, plan.steps + 1):
+            pairs = [training[index] for index in plan.batch(step - 1)]
+            state, totals = stepper.update(state, batches.split(pairs, part_size))
+            recent.append(totals)
+            is_checkpoint = step % plan.checkpoint_every == 0 or step == plan.steps
+            if is_checkpoint or step % _STEPS_PER_LOG_LINE == 0:
+                run.log(_line(step, "train", means(add_up(recent))))
+                recent.clear()
+            if is_checkpoint:
+                validate(step, state)
+                run.checkpoint(step, state)
+            bar.update()
+    return _best(run)
+
+
+def _line(step: int, split: str, measures: dict[str, float]) -> dict[str, Any]:
+    if not math.isfinite(measures["loss"]):
+        raise AttawareError(
+            f"The {split} loss is {measures['loss']} at step {step}. "
+            "Lower the learning rate, or choose the precision float32."
+        )
+    return {"step": step, "split": split, **measures}
+
+
+def _best(run: RunFolder) -> dict[str, Any]:
+    validations = [line for line in run.metrics if line["split"] == "validation"]
+    return min(validations, key=lambda line: line["loss"])
+
+
+def _calibrate(network: SmallNetwork, examples: list[Example], is_adapting: bool) -> None:
+    """Standardise the states, and scale the length to this data, which gradients do only slowly."""
+    if not is_adapting:
+        states = np.concatenate([example.states for example in examples])
+        network.state_mean[...] = jnp.asarray(states.mean(axis=0, dtype=np.float32))
+        network.state_scale[...] = jnp.asarray(states.std(axis=0, dtype=np.float32) + 1e-6)
+    length = max(len(example.budget) for example in examples)
+    ratios = [
+        example.budget.sum() / _length(network, _features(example, length)) for example in examples
+    ]
+    network.typical_length[...] *= np.median(ratios)
+
+
+def _features(example: Example, length: int) -> Features:
+    states, opening = pad_stack([example.states], length), pad_stack([example.opening], length)
+    mask = length_mask([len(example.budget)], length)
+    return Features(jnp.asarray(states, jnp.float32), jnp.asarray(opening), jnp.asarray(mask))
+
+
+@jax.jit
+def _length(network: Network, features: Features) -> jax.Array:
+    return network(features).sum()

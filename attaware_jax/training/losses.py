@@ -1,0 +1,34 @@
+"""How far a predicted budget is from the oracle's, for each document."""
+
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+Budget = Float[Array, "document source"]
+PerDocument = Float[Array, " document"]
+
+
+def euclidean(predicted: Budget, oracle: Budget) -> PerDocument:
+    """Eq. 19. The small constant keeps the gradient finite where the two are equal."""
+    return jnp.sqrt(jnp.square(predicted - oracle).sum(axis=-1) + 1e-12)
+
+
+def overlap(predicted: Budget, oracle: Budget) -> PerDocument:
+    """Σ min(Ô/Ẑ, O/Z): 1 for budgets of the same shape, whatever their lengths."""
+    return jnp.minimum(_shares(predicted), _shares(oracle)).sum(axis=-1)
+
+
+def length_miss(predicted: Budget, oracle: Budget) -> PerDocument:
+    return jnp.abs(predicted.sum(axis=-1) - oracle.sum(axis=-1))
+
+
+def shape_and_length(predicted: Budget, oracle: Budget) -> PerDocument:
+    """The small preset's loss."""
+    log_ratio = jnp.log(predicted.sum(axis=-1) / oracle.sum(axis=-1))
+    return 1 - overlap(predicted, oracle) + 0.1 * jnp.abs(log_ratio)
+
+
+def _shares(budget: Budget) -> Budget:
+    return budget / budget.sum(axis=-1, keepdims=True)
+
+
+LOSSES = {"small": shape_and_length, "paper": euclidean}

@@ -1,0 +1,90 @@
+"""The compiled parts of training. Sums, not means, so any split of a batch gives one result."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from flax import nnx
+from jaxtyping import Array, Float
+
+from attaware_jax.budgets.networks import Network, Statistic
+from attaware_jax.training import losses
+from attaware_jax.training.batches import Batch
+from attaware_jax.training.plan import Plan
+
+Tree = dict[str, Any]
+Totals = dict[str, Float[Array, ""]]
+
+
+class TrainState(NamedTuple):
+    """Plain dicts of arrays, so that checkpoints do not depend on Flax's version."""
+
+    params: Tree
+    statistics: Tree
+    optimizer: optax.OptState
+
+
+class Stepper:
+    def __init__(self, network: Network, plan: Plan) -> None:
+        self._graph = nnx.graphdef(network)
+        params, statistics = nnx.state(network, nnx.Param), nnx.state(network, Statistic)
+        self._loss, self._optimizer = losses.LOSSES[plan.preset], plan.optimizer()
+        weights = nnx.to_pure_dict(params)
+        self.first = TrainState(
+            weights, nnx.to_pure_dict(statistics), self._optimizer.init(weights)
+        )
+        self._like = nnx.state(network)
+        self.totals = jax.jit(self._totals)
+        self.gradients = jax.jit(jax.grad(self._objective, has_aux=True))
+        self.apply = jax.jit(self._apply, donate_argnames="state")
+
+    def network(self, params: Tree, statistics: Tree) -> Network:
+        state = jax.tree.map(lambda leaf: leaf, self._like)
+        nnx.replace_by_pure_dict(state, params | statistics)
+        return nnx.merge(self._graph, state)
+
+    def update(self, state: TrainState, parts: Iterable[Batch]) -> tuple[TrainState, Totals]:
+        gradients, totals = add_up(self.gradients(state.params, state.statistics, p) for p in parts)
+        return self.apply(state, gradients, totals["pairs"]), totals
+
+    def evaluate(self, state: TrainState, parts: Iterable[Batch]) -> dict[str, float]:
+        return means(add_up(self.totals(state.params, state.statistics, part) for part in parts))
+
+    def _totals(self, params: Tree, statistics: Tree, batch: Batch) -> Totals:
+        features = batch.features._replace(states=batch.features.states.astype(jnp.float32))
+        predicted = self.network(params, statistics)(features)
+        measures = {
+            "loss": self._loss(predicted, batch.oracle),
+            "overlap": losses.overlap(predicted, batch.oracle),
+            "length_miss": losses.length_miss(predicted, batch.oracle),
+            "pairs": jnp.ones_like(batch.weight),
+        }
+        return {name: (value * batch.weight).sum() for name, value in measures.items()}
+
+    def _objective(self, params: Tree, statistics: Tree, batch: Batch) -> tuple[Array, Totals]:
+        totals = self._totals(params, statistics, batch)
+        return totals["loss"], totals
+
+    def _apply(self, state: TrainState, gradients: Tree, pairs: Float[Array, ""]) -> TrainState:
+        mean = jax.tree.map(lambda gradient: gradient / pairs, gradients)
+        updates, optimizer = self._optimizer.update(mean, state.optimizer, state.params)
+        return TrainState(optax.apply_updates(state.params, updates), state.statistics, optimizer)
+
+
+def add_up(trees: Iterable[Any]) -> Any:
+    total = None
+    for tree in trees:
+        total = tree if total is None else _add(total, tree)
+    return total
+
+
+def means(totals: Totals) -> dict[str, float]:
+    pairs = float(totals["pairs"])
+    return {name: float(total) / pairs for name, total in totals.items() if name != "pairs"}
+
+
+@jax.jit
+def _add(left: Any, right: Any) -> Any:
+    return jax.tree.map(jnp.add, left, right)

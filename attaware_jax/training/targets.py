@@ -1,0 +1,96 @@
+"""What the predictor learns from: the frozen model's view of a pair, kept on disk."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import jax
+import numpy as np
+from jaxtyping import Float, Int
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
+
+from attaware_jax.budgets.oracle import decoder_inputs, forced_attention, total_attention
+from attaware_jax.files import read_record, write_atomically, write_record
+from attaware_jax.models.batching import coarse_bucket, encode, prepare_for_decoder
+from attaware_jax.models.pretrained import Pretrained
+
+FORMAT_VERSION = 1
+
+
+class TokenPair(NamedTuple):
+    source: Int[np.ndarray, " source"]
+    inputs: Int[np.ndarray, " step"]
+
+    @classmethod
+    def of(cls, pretrained: Pretrained, document: str, reference: str) -> "TokenPair":
+        source = pretrained.tokenizer.source(document, pretrained.positions)
+        return cls(source.tokens, decoder_inputs(pretrained, reference))
+
+    def digest(self) -> str:
+        tokens = np.concatenate([[len(self.source)], self.source, self.inputs])
+        return hashlib.sha256(tokens.astype("<i4").tobytes()).hexdigest()[:32]
+
+
+class Example(NamedTuple):
+    states: Float[np.ndarray, "source width"]
+    opening: Float[np.ndarray, "source forced"]
+    budget: Float[np.ndarray, " source"]
+
+
+def compute_examples(pretrained: Pretrained, pairs: Sequence[TokenPair]) -> list[Example]:
+    lengths = [len(pair.source) for pair in pairs]
+    positions = coarse_bucket(max(lengths), pretrained.positions)
+    sources, inputs = zip(*pretrained.placement.fill(pairs), strict=True)
+    states, memory = prepare_for_decoder(
+        pretrained, sources, encode(pretrained, sources), positions
+    )
+    attention, is_real = forced_attention(pretrained, memory, inputs)
+    # Only the steps with forced inputs: a later one would leak the reference.
+    opening = attention[:, : len(pretrained.generation.forced_inputs)].swapaxes(1, 2)
+    batch = jax.device_get((states.astype("float16"), opening, total_attention(attention, is_real)))
+    return [
+        Example(*(np.ascontiguousarray(array[row, :length]) for array in batch))
+        for row, length in enumerate(lengths)
+    ]
+
+
+class TargetCache:
+    """One file for each pair, named by its tokens, in a folder named by the model.
+
+    So an entry can never serve other data or another model, an interrupted run loses nothing,
+    and runs on overlapping data share their work.
+    """
+
+    def __init__(self, root: Path, pretrained: Pretrained) -> None:
+        forced = pretrained.generation.forced_inputs
+        self.folder = root / f"{pretrained.identity}-{len(forced)}"
+        manifest = self.folder / "targets.json"
+        if manifest.exists():
+            read_record(manifest, "targets", FORMAT_VERSION)
+        else:
+            fields = {
+                "model": pretrained.name,
+                "fingerprint": pretrained.fingerprint,
+                "precision": pretrained.precision,
+                "forced_steps": len(forced),
+            }
+            write_record(manifest, "targets", FORMAT_VERSION, fields)
+
+    def __contains__(self, pair: TokenPair) -> bool:
+        return self._path(pair).exists()
+
+    def get(self, pair: TokenPair) -> Example | None:
+        """None if the entry is absent or damaged: it can always be computed again."""
+        try:
+            return Example(**load(self._path(pair).read_bytes()))
+        except (FileNotFoundError, SafetensorError):
+            return None
+
+    def put(self, pair: TokenPair, example: Example) -> None:
+        write_atomically(self._path(pair), save(example._asdict()))
+
+    def _path(self, pair: TokenPair) -> Path:
+        digest = pair.digest()
+        return self.folder / digest[:2] / f"{digest}.safetensors"

@@ -1,0 +1,81 @@
+import os
+
+import jax
+import pytest
+from hypothesis import settings
+
+import attaware_jax
+from attaware_jax import Summarizer
+from attaware_jax.models.pretrained import load_pretrained
+from tests import random_bart, texts
+from tests.numpy_bart import NumpyBart
+
+settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.load_profile("quick")
+
+
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # Processes share one GPU.
+
+
+def pytest_collection_modifyitems(items):
+    if jax.default_backend() != "gpu":
+        for item in items:
+            if item.get_closest_marker("gpu"):
+                item.add_marker(pytest.mark.skip(reason="needs a GPU"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_caches(tmp_path_factory):
+    """Workers and subprocesses share compiled programs, and never touch the user's cache."""
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ATTAWARE_CACHE", str(shared / "cache"))
+        jax.config.update("jax_compilation_cache_dir", str(shared / "cache" / "compiled"))
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+        yield
+
+
+@pytest.fixture(scope="session")
+def model(tmp_path_factory):
+    return random_bart.write(tmp_path_factory.mktemp("model"))
+
+
+@pytest.fixture(scope="session")
+def other_model(tmp_path_factory):
+    return random_bart.write(tmp_path_factory.mktemp("other_model"), seed=1)
+
+
+@pytest.fixture(scope="session")
+def pretrained(model):
+    return load_pretrained(model, "float32")
+
+
+@pytest.fixture(scope="session")
+def numpy_bart(model):
+    return NumpyBart(model)
+
+
+@pytest.fixture(scope="session")
+def predictor(model, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("predictor")
+    return attaware_jax.train(texts.pairs(18), folder, model=model, precision="float32").folder
+
+
+@pytest.fixture(scope="session")
+def summarizer(model, predictor):
+    return Summarizer.from_pretrained(model, predictor=predictor, precision="float32")
+
+
+@pytest.fixture
+def compilations():
+    """A list that grows by one for each program that is traced and lowered."""
+    seen, is_listening = [], True
+
+    def listen(event, *_, **details):
+        if is_listening and event.endswith("jaxpr_to_mlir_module_duration"):
+            seen.append(details.get("fun_name"))
+
+    jax.monitoring.register_event_duration_secs_listener(listen)
+    yield seen
+    is_listening = False

@@ -1,0 +1,231 @@
+"""However a file was saved, the reader gives the same rows."""
+
+import csv
+import gzip
+import io
+import json
+
+import datasets
+import pandas as pd
+import pytest
+
+from attaware_jax import AttawareError, AttawareWarning
+from attaware_jax.data import json_files, limits, text
+from attaware_jax.data.input import InputOptions
+from attaware_jax.data.reader import open_table
+
+ROWS = [
+    {"id": "a", "document": "Café prices rose; “too much”, said Zoë.", "summary": "Prices rose."},
+    {"id": "b", "document": 'Two lines,\nand a "quote".', "summary": "=1+1"},
+    {"id": "c", "document": "NA", "summary": "Short."},
+]
+EXPECTED = [tuple(row.values()) for row in ROWS]
+
+
+def read(path, needs_reference=True, **options):
+    with open_table(str(path), InputOptions(**options), needs_reference) as table:
+        return [(row.id, row.document, row.reference) for row in table]
+
+
+def saved(tmp_path, name, content):
+    path = tmp_path / name
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+def as_csv(rows=ROWS, **dialect):
+    file = io.StringIO()
+    writer = csv.DictWriter(file, rows[0], **{"lineterminator": "\n"} | dialect)
+    writer.writeheader()
+    writer.writerows(rows)
+    return file.getvalue()
+
+
+def as_jsonl(rows=ROWS):
+    return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+
+
+FORMS = {
+    "rows.jsonl": as_jsonl(),
+    "lines named.json": as_jsonl(),
+    "blank lines.jsonl": "\n" + as_jsonl().replace("}\n", "}\n\n"),
+    "array.json": json.dumps(ROWS),
+    "indented.json": json.dumps(ROWS, indent=2),
+    "wrapped.json": json.dumps({"version": 1, "data": ROWS}, indent=2),
+    "by column.json": pd.DataFrame(ROWS).to_json(),
+    "split.json": pd.DataFrame(ROWS).to_json(orient="split"),
+    "rows.csv": as_csv(),
+    "quoted.CSV": as_csv(quoting=csv.QUOTE_ALL),
+    "semicolons.csv": as_csv(delimiter=";"),
+    "excel hint.csv": "sep=;\n" + as_csv(delimiter=";"),
+    "title.csv": "Export of March articles,,\n\n" + as_csv(),
+    "empty rows.csv": as_csv().replace("\nb,", "\n\n,,\nb,") + ",,\n",
+    "upper case.csv": as_csv().replace("id,document,summary", "ID, Article ,HIGHLIGHTS"),
+    "index.csv": pd.DataFrame(ROWS).to_csv(),
+    "rows.tsv": as_csv(delimiter="\t"),
+    "unicode text.txt": as_csv(delimiter="\t"),
+    "no suffix": as_jsonl(),
+}
+SAVES = {
+    "utf-8": str.encode,
+    "bom": lambda content: content.encode("utf-8-sig"),
+    "utf-16": lambda content: content.encode("utf-16"),
+    "utf-16 unmarked": lambda content: content.encode("utf-16-be"),
+    "windows-1252": lambda content: content.encode("cp1252"),
+    "crlf": lambda content: content.replace("\n", "\r\n").encode(),
+    "no last break": lambda content: content.rstrip("\n").encode(),
+    "gzip": lambda content: gzip.compress(content.encode()),
+}
+
+
+@pytest.mark.parametrize("save", SAVES)
+@pytest.mark.parametrize("name", FORMS)
+def test_tables(tmp_path, name, save):
+    path = saved(tmp_path, name + ".gz" * (save == "gzip"), SAVES[save](FORMS[name]))
+    assert read(path) == EXPECTED
+
+
+@pytest.mark.parametrize("save", SAVES)
+def test_a_text_file(tmp_path, save):
+    document = "Title, text\n\nZoë’s café opened on Monday, and closed at noon."
+    path = saved(tmp_path, "story.txt", SAVES[save](document + "\n"))
+    assert read(path, False) == [("story.txt", document, None)]
+
+
+def test_parquet_plain_and_gzipped(tmp_path):
+    content = pd.DataFrame(ROWS).to_parquet()
+    assert read(saved(tmp_path, "rows.parquet", content)) == EXPECTED
+    assert read(saved(tmp_path, "rows.parquet.gz", gzip.compress(content))) == EXPECTED
+
+
+def test_a_folder_in_natural_order(tmp_path):
+    (tmp_path / "more").mkdir()
+    for name in ("10.txt", "2.txt", "more/1.md", ".DS_Store", "photo.png"):
+        saved(tmp_path, name, f"About {name}")
+    with pytest.warns(AttawareWarning, match="photo.png"):
+        rows = read(tmp_path, False)
+    assert rows == [(name, f"About {name}", None) for name in ("2.txt", "10.txt", "more/1.md")]
+
+
+def test_fairseq_pairs_keep_their_alignment(tmp_path):
+    saved(tmp_path, "test.source", "One\u2028and\x85one\rmore.\n\nThree.\n")
+    saved(tmp_path, "test.target", "1\n2\n3\n")
+    expected = [(1, "One\u2028and\x85one\rmore.", "1"), (2, "", "2"), (3, "Three.", "3")]
+    assert read(tmp_path / "test.source") == read(tmp_path / "test") == expected
+    saved(tmp_path, "test.target", "1\n2\n")
+    with pytest.raises(AttawareError, match="differ in length from line 3"):
+        read(tmp_path / "test")
+
+
+def test_a_data_set_on_disk_and_on_the_hub(tmp_path, monkeypatch):
+    rows = datasets.Dataset.from_list(ROWS)
+    splits = datasets.DatasetDict(train=rows.select([0]), test=rows)
+    splits.save_to_disk(tmp_path / "saved")
+    assert read(tmp_path / "saved", split="test") == EXPECTED
+    with pytest.raises(AttawareError, match=r"splits train, test.*--split"):
+        read(tmp_path / "saved")
+    hub = {("team/news", "3.0.0"): splits}
+    monkeypatch.setattr(datasets, "load_dataset", lambda *name: hub[name])
+    assert read("team/news", config="3.0.0", split="test", limit=2) == EXPECTED[:2]
+    with pytest.raises(AttawareError, match="Check the name, --config and the network"):
+        read("team/news")
+
+
+def test_unicode_line_breaks_do_not_split_a_row(tmp_path):
+    rows = [{"id": "a", "document": "x\u2028y\x85z\x0b\x0cw", "summary": "s"}, *ROWS]
+    expected = [tuple(row.values()) for row in rows]
+    assert read(saved(tmp_path, "rows.jsonl", as_jsonl(rows))) == expected
+    assert read(saved(tmp_path, "rows.csv", as_csv(rows))) == expected
+
+
+@pytest.mark.parametrize("form", [as_csv, as_jsonl, json.dumps])
+def test_a_very_long_cell(tmp_path, form):
+    rows = [{"id": "a", "document": "word,\n" * 400_000 + "end", "summary": "s"}, *ROWS]
+    path = saved(tmp_path, "rows.csv" if form is as_csv else "rows.json", form(rows))
+    assert read(path) == [tuple(row.values()) for row in rows]
+
+
+class TestColumns:
+    def test_an_ambiguous_table_lists_its_columns_and_a_flag_settles_it(self, tmp_path):
+        path = saved(tmp_path, "rows.csv", "key,Text,Article\n7,left,right\n")
+        with pytest.raises(AttawareError, match=r"'key', 'Text', 'Article'.*--column"):
+            read(path, False)
+        assert read(path, False, column="article", id_column="key") == [("7", "right", None)]
+
+    def test_a_publisher_called_source_is_not_the_document(self, tmp_path):
+        path = saved(tmp_path, "rows.csv", "source,text\nThe Bugle,It rained.\n")
+        assert read(path, False) == [(1, "It rained.", None)]
+
+    @pytest.mark.parametrize("content", ["who,what\na,b\n", '{"who": "a", "what": "b"}\n'])
+    def test_no_usual_name(self, tmp_path, content):
+        path = saved(tmp_path, "rows.jsonl" if "{" in content else "rows.csv", content)
+        with pytest.raises(AttawareError, match="The columns are 'who', 'what'"):
+            read(path, False)
+
+
+class TestBadRows:
+    def places(self, path):
+        with open_table(str(path), InputOptions()) as table:
+            return [(row.place, isinstance(row.document, str)) for row in table]
+
+    def test_json_lines(self, tmp_path):
+        good = '{"text": "Où ça, Zoë?"}\n'.encode()
+        lines = [
+            b'{"text": "cut\n',
+            good,
+            b"[1]\n",
+            b'{"text": "\xff"}\n',
+            b"[" * 99_999 + b"\n",
+            good,
+        ]
+        assert self.places(saved(tmp_path, "rows.jsonl", b"".join(lines))) == [
+            (f"line {number}", number in (2, 6)) for number in range(1, 7)
+        ]
+
+    def test_csv(self, tmp_path):
+        content = 'id,text\n1,"two\nlines"\n2,too,many\n3,"never closed\n4,fine\n'
+        expected = [("line 2", True), ("line 4", False), ("line 5", False), ("line 6", True)]
+        assert self.places(saved(tmp_path, "rows.csv", content)) == expected
+
+    def test_a_line_over_the_limit_spoils_only_itself(self, tmp_path, monkeypatch):
+        monkeypatch.setattr(text, "MAX_LINE_CHARACTERS", 100)
+        path = saved(tmp_path, "rows.jsonl", as_jsonl([{"text": "x" * n} for n in (5, 999, 5)]))
+        assert self.places(path) == [("line 1", True), ("line 2", False), ("line 3", True)]
+
+    def test_nesting_at_the_limit_and_past_it(self, tmp_path):
+        line = '{{"text": "a", "deep": {}{}}}\n'.format
+        depths = (limits.MAX_JSON_DEPTH - 1, limits.MAX_JSON_DEPTH)
+        path = saved(tmp_path, "rows.jsonl", "".join(line("[" * n, "]" * n) for n in depths))
+        assert self.places(path) == [("line 1", True), ("line 2", False)]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("empty.jsonl", b"", "no rows"),
+        ("header.csv", b"id,text\n", "no rows"),
+        ("paper.txt", b"%PDF-1.7 ...", "is a PDF"),
+        ("book.csv", b"PK\x03\x04...", "Excel"),
+        ("cut.jsonl.gz", gzip.compress(as_jsonl().encode())[:-20], "damaged gzip"),
+        ("cut.json", json.dumps(ROWS)[:-1], "ends inside its array"),
+        ("cut.parquet", b"PAR1\x15...", "not a whole Parquet"),
+        ("twice.csv", b"text,Text\na,b\n", "Two columns"),
+        ("russian.txt", "Привет, как дела? Сегодня хорошая погода.".encode("cp1251"), "--encoding"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and "." in value[-9:] else "",
+)
+def test_files_that_cannot_be_read(tmp_path, name, content, message):
+    with pytest.raises(AttawareError, match=message):
+        read(saved(tmp_path, name, content), False)
+
+
+def test_a_json_value_over_the_limit_is_refused_before_it_is_all_read(tmp_path, monkeypatch):
+    monkeypatch.setattr(json_files, "MAX_LINE_CHARACTERS", 100_000)
+    with pytest.raises(AttawareError, match="limit of 100,000"):
+        read(saved(tmp_path, "rows.json", json.dumps([{"text": "x" * 500_000}])), False)
+
+
+def test_a_document_over_the_limit():
+    assert limits.checked_text("x" * limits.MAX_DOCUMENT_CHARACTERS, "document")
+    with pytest.raises(AttawareError, match="limit of 10,000,000"):
+        limits.checked_text("x" * (limits.MAX_DOCUMENT_CHARACTERS + 1), "document")

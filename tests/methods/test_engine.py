@@ -1,0 +1,78 @@
+import jax
+import pytest
+
+from attaware_jax import AttawareError, AttawareWarning
+from attaware_jax.methods import schedule
+from attaware_jax.methods.recipe import Recipe
+from attaware_jax.models.generation import GenerationConfig
+from attaware_jax.models.placement import Placement
+from attaware_jax.options import Options
+from attaware_jax.search import pool
+from tests.texts import DOCUMENTS
+
+
+def run_out_of_memory(monkeypatch, when):
+    advance, calls = pool._advance, []
+
+    def failing(decoder, search, state, until_done):
+        calls.append(len(state.done))
+        if when(calls):
+            raise jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: Out of memory")
+        return advance(decoder, search, state, until_done)
+
+    monkeypatch.setattr(pool, "_advance", failing)
+    return calls
+
+
+def test_running_out_of_memory_part_way_halves_the_batch_and_loses_nothing(summarizer, monkeypatch):
+    expected = [summary.tokens for summary in summarizer.summarize(DOCUMENTS)]
+    calls = run_out_of_memory(monkeypatch, lambda calls: len(calls) > 2 and calls[-1] == 8)
+    with pytest.warns(AttawareWarning, match="batch size of 4"):
+        found = summarizer.summarize(DOCUMENTS, batch_size=8)
+    assert [summary.tokens for summary in found] == expected
+    assert calls[:4] == [8, 8, 8, 4]
+
+
+def test_no_room_for_even_one_document(summarizer, monkeypatch):
+    run_out_of_memory(monkeypatch, lambda calls: True)
+    with pytest.raises(AttawareError, match="Not enough memory for one document"):
+        summarizer.summarize(DOCUMENTS[:2])
+
+
+def test_a_length_bucket_gets_its_own_pool_only_if_it_can_fill_one():
+    placement = Placement(jax.devices("cpu")[:1])
+    plans = schedule.plan_pools([100] * 8 + [900] * 5 + [400] * 2, 4, 1024, placement)
+    found = [(plan.positions, sorted(sum(plan.groups, []))) for plan in plans]  # noqa: RUF017
+    assert found == [(1024, list(range(8, 15))), (128, list(range(8)))]
+
+
+@pytest.mark.parametrize(("gigabytes", "expected"), [(0.002, 8), (0.004, 16), (80, 128)])
+def test_the_batch_size_suits_an_accelerators_memory(pretrained, monkeypatch, gigabytes, expected):
+    class Card:
+        platform = "gpu"
+
+        def memory_stats(self):
+            return {"bytes_limit": int(gigabytes * 1e9)}
+
+    monkeypatch.setattr(pretrained.placement, "devices", [Card()])
+    recipe = Recipe.resolve(Options(), pretrained.generation, pretrained.positions)
+    # A document's keys and values take 2 · 2 layers · 16 · (128 + 4 · 48) · 4 = 81,920 bytes.
+    assert schedule.default_batch_size(pretrained, recipe) == expected
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({}, (4, 12, 1.5, 3, True, 0, 142, 1)),
+        ({"preset": "paper"}, (4, 12, 1.5, 0, True, 0, 152, 1)),
+        ({"budget": "oracle"}, (4, 100, 1, 3, True, 0, 142, 1)),
+        ({"method": "beam"}, (6, 0, 0, 2, False, 56, 142, 2)),
+    ],
+)
+def test_each_methods_settings(options, expected):
+    checkpoint = GenerationConfig(
+        2, 2, num_beams=6, min_length=56, max_length=142, no_repeat_ngram_size=2, length_penalty=2
+    )
+    recipe = Recipe.resolve(Options(**options), checkpoint, 1024)
+    names = "beams beta gamma no_repeat_ngram_size ban_bos min_length max_length length_penalty"
+    assert tuple(getattr(recipe, name) for name in names.split()) == expected

@@ -1,0 +1,73 @@
+import jax
+import numpy as np
+import pytest
+
+from attaware_jax.models import kernels
+from attaware_jax.models.batching import encode, prepare_for_decoder
+from attaware_jax.models.pretrained import load_pretrained
+from tests import random_bart
+from tests.numpy_bart import NumpyBart
+
+SOURCES = [np.int32([0, 50, 61, 72, 83, 94, 2]), np.int32([0, *range(100, 170), 2])]
+INPUTS = np.int32([[2, 0, 70, 71, 72], [2, 0, 80, 81, 82]])
+
+
+def teacher_force(pretrained):
+    sources, inputs = pretrained.placement.fill(SOURCES), pretrained.placement.fill(list(INPUTS))
+    _, memory = prepare_for_decoder(pretrained, sources, encode(pretrained, sources), 128)
+    states, attention = pretrained.model.teacher_force(memory, np.array(inputs))
+    return pretrained.model.logits(states), attention, memory
+
+
+@pytest.mark.parametrize("scale_embedding", [False, True])
+def test_a_padded_batch_equals_numpy_one_document_at_a_time(tmp_path, scale_embedding):
+    folder = random_bart.write(tmp_path, scale_embedding=scale_embedding)
+    logits, attention, _ = teacher_force(load_pretrained(folder, "float32"))
+    for row, source in enumerate(SOURCES):
+        expected_logits, expected_attention = NumpyBart(folder).decode(source, INPUTS[row])
+        np.testing.assert_allclose(logits[row], expected_logits, atol=1e-4)
+        np.testing.assert_allclose(attention[row, :, : len(source)], expected_attention, atol=1e-5)
+        assert not attention[row, :, len(source) :].any()
+
+
+def test_the_fused_attention_path_gives_the_same_numbers(model, pretrained, monkeypatch):
+    monkeypatch.setattr(kernels, "find_fused", lambda *_: "xla")
+    fused = load_pretrained(model, "float32")
+    assert fused.model.encoder_layers[0].attention.fused
+    with jax.default_matmul_precision("highest"):
+        np.testing.assert_allclose(teacher_force(fused)[0], teacher_force(pretrained)[0], atol=1e-4)
+
+
+def test_cached_steps_equal_numpy_when_beams_swap_and_merge(pretrained, numpy_bart):
+    model, random = pretrained.model, np.random.RandomState(0)
+    memory = jax.tree.map(lambda array: array[:2], teacher_force(pretrained)[2])
+    cache, prefixes = model.init_cache(memory, 3, 6), np.zeros((2, 3, 0), np.int32)
+    step = jax.jit(type(model).step)
+    for position in range(6):
+        tokens, parents = random.randint(4, 260, (2, 3)), random.randint(0, 3, (2, 3))
+        prefixes = np.concatenate([prefixes, tokens[..., None]], axis=-1)
+        logits, attention, cache = step(model, cache, tokens, np.int32([position] * 2))
+        for row, beam in np.ndindex(2, 3):
+            expected, pooled = numpy_bart.decode(SOURCES[row], prefixes[row, beam])
+            np.testing.assert_allclose(logits[row, beam], expected[-1], atol=1e-4)
+            np.testing.assert_allclose(
+                attention[row, beam, : pooled.shape[1]], pooled[-1], atol=1e-5
+            )
+        cache = model.reorder(cache, parents)
+        prefixes = np.take_along_axis(prefixes, parents[..., None], axis=1)
+
+
+@pytest.mark.parametrize(
+    ("precision", "error", "share_of_bytes"),
+    [("bfloat16", 0.2, 0.75), ("float16", 0.03, 0.75), ("int8", 0.7, 0.65)],
+)
+def test_narrow_precisions_are_smaller_and_close(
+    model, pretrained, precision, error, share_of_bytes
+):
+    narrow = load_pretrained(model, precision)
+    logits, attention, _ = teacher_force(narrow)
+    assert logits.dtype == attention.dtype == np.float32
+    assert 0 < np.abs(logits - teacher_force(pretrained)[0]).max() < error
+    np.testing.assert_allclose(attention.sum(axis=-1), 1, atol=1e-5)
+    assert narrow.weight_bytes < share_of_bytes * pretrained.weight_bytes
+    assert narrow.fingerprint == pretrained.fingerprint

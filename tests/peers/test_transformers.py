@@ -1,0 +1,133 @@
+"""Token for token against transformers' `generate`."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from attaware_jax import Summarizer
+from tests import random_bart
+from tests.texts import DOCUMENTS, REFERENCES
+
+ARTICLE = (Path(__file__).parents[2] / "examples" / "article.txt").read_text().strip()
+NOTICE = (
+    "The town library will close for six weeks from 3 March while its roof is replaced. Books that "
+    "are on loan may be kept until it opens again, and no fines will be charged. A van with about "
+    "two thousand titles will stop in the market square on Tuesdays and Saturdays, and the "
+    "children's story hour moves to the Methodist hall. The head librarian, Priya Anand, said that "
+    "rain had already ruined a shelf of local maps and that the work could not wait for summer."
+)
+
+
+def their_model(name, **options):
+    from transformers import BartForConditionalGeneration
+
+    return BartForConditionalGeneration.from_pretrained(name, **options).eval()
+
+
+def generate(model, source, **settings):
+    import torch
+
+    source = torch.tensor(np.array([source]), dtype=torch.long)
+    return model.generate(source, attention_mask=torch.ones_like(source), **settings)
+
+
+@pytest.mark.peers
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"num_beams": 1, "early_stopping": False, "length_penalty": 1.0},
+        {"num_beams": 2, "no_repeat_ngram_size": 1, "decoder_start_token_id": random_bart.PAD},
+        {"num_beams": 6, "no_repeat_ngram_size": 2, "min_length": 0},
+        {"no_repeat_ngram_size": 0, "length_penalty": 0.6},
+        {"early_stopping": False},
+        {"early_stopping": False, "length_penalty": 1.0},
+        {"early_stopping": "never", "length_penalty": 1.0},
+        {"early_stopping": "never", "length_penalty": -0.5},
+        {"forced_bos_token_id": None, "min_length": 3},
+        {"forced_eos_token_id": None, "max_length": 12},
+        {"max_length": 12},
+        {"no_repeat_ngram_size": 1},  # The start token then bans the end token.
+        {"min_length": 25},
+    ],
+    ids=str,
+)
+def test_beam_search_on_tiny_models(tmp_path, settings):
+    lengths = set()
+    for seed in (0, 1):
+        folder = random_bart.write(tmp_path / str(seed), seed, generation=settings)
+        ours, theirs = Summarizer.from_pretrained(folder, precision="float32"), their_model(folder)
+        for summary in ours.summarize(DOCUMENTS[:8], method="beam"):
+            assert summary.hypotheses[0].tokens == tuple(
+                generate(theirs, summary.source_tokens)[0, 1:].tolist()
+            )
+            lengths.add(len(summary.hypotheses[0].tokens))
+    assert len(lengths) > 1 or settings == {"no_repeat_ngram_size": 1}
+
+
+@pytest.mark.peers
+def test_n_best_lists_and_their_scores(model, summarizer):
+    theirs = their_model(model)
+    for summary in summarizer.summarize(DOCUMENTS, method="beam"):
+        asked = {"num_return_sequences": 4, "output_scores": True, "return_dict_in_generate": True}
+        expected = generate(theirs, summary.source_tokens, **asked)
+        best = summary.hypotheses[:4]
+        assert [each.score for each in best] == pytest.approx(expected.sequences_scores, rel=1e-4)
+        for each, tokens in zip(best, expected.sequences.tolist(), strict=True):
+            assert list(each.tokens) == tokens[1 : 1 + len(each.tokens)]
+
+
+@pytest.mark.peers
+def test_the_oracle_equals_their_pooled_cross_attention(model, summarizer, pretrained):
+    import torch
+
+    summary = summarizer.summarize(DOCUMENTS[0], budget="oracle", reference=REFERENCES[0])
+    source, labels = (
+        torch.tensor(pretrained.tokenizer.source(text, 128).tokens[None], dtype=torch.long)
+        for text in (DOCUMENTS[0], REFERENCES[0])
+    )
+    output = their_model(model, attn_implementation="eager")(
+        source, labels=labels, output_attentions=True
+    )
+    expected = torch.cat(output.cross_attentions).mean(dim=(0, 1)).sum(dim=0)
+    np.testing.assert_allclose(summary.budget, expected.detach().numpy(), atol=1e-5)
+
+
+@pytest.fixture(scope="module")
+def real():
+    return Summarizer.from_pretrained("facebook/bart-large-cnn", precision="float32")
+
+
+@pytest.mark.peers
+@pytest.mark.real_weights
+def test_beam_search_with_real_weights(real):
+    from transformers import AutoTokenizer
+
+    name = "facebook/bart-large-cnn"
+    tokenizer, theirs = AutoTokenizer.from_pretrained(name), their_model(name)
+    for text in (ARTICLE, NOTICE):
+        summary, expected = (
+            real.summarize(text, method="beam"),
+            generate(theirs, tokenizer(text).input_ids)[0],
+        )
+        assert list(summary.tokens) == expected[1:].tolist()
+        assert summary.text == tokenizer.decode(expected, skip_special_tokens=True).strip()
+
+
+@pytest.mark.real_weights
+def test_the_shipped_predictor_steers_real_weights(real):
+    summary = real.summarize(ARTICLE)
+    assert "ferry" in summary.text
+    assert "batteries" in summary.text
+    assert summary.text.endswith(".")
+    assert abs(len(summary.tokens) / summary.budget.sum() - 1) < 0.35
+
+
+@pytest.mark.real_weights
+def test_a_repetitive_chat_log_does_not_loop(real):
+    summary = real.summarize("Ana: are you there?\nBo: yes <mask>\nAna: ok ok ok\n" * 12)
+    trigrams = list(zip(summary.tokens, summary.tokens[1:], summary.tokens[2:], strict=False))
+    assert len(trigrams) == len(set(trigrams))
+    assert summary.text
+    assert not summary.hit_cap
