@@ -10,9 +10,9 @@ from functools import partial
 import jax
 import jax.numpy as jnp
 from flax import nnx
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Bool, Float, Int
 
-from attaware_jax.models.cache import MASKED, Cache, KeysValues, Memory, mask_bias
+from attaware_jax.models.cache import MASKED, Cache, KeysValues, Memory, Prefixes, mask_bias
 from attaware_jax.models.layers import Attention, FeedForward, LayerNorm, Matrix, Weights
 
 _POSITION_OFFSET = 2  # BART's position tables begin with two unused rows.
@@ -84,18 +84,24 @@ class DecoderLayer(nnx.Module):
         return self.cross_attention.keys_values(states).padded(positions)
 
     @jax.jit
-    def attend_to_prefix(
+    def attend_causally(
+        self, x: Float[Array, "document step width"]
+    ) -> Float[Array, "document step width"]:
+        causal = mask_bias(jnp.tri(x.shape[1], dtype=bool))[None]
+        attended, _ = self.self_attention(x, self.self_attention.keys_values(x), causal)
+        return self.self_attention_norm(x + attended)
+
+    @jax.jit
+    def attend_to_prefixes(
         self,
-        x: Float[Array, "document query width"],
-        bias: Float[Array, "#document query slot"],
-        past: KeysValues | None = None,
-        start: Int[Array, " document"] | None = None,
-    ) -> tuple[Float[Array, "document query width"], KeysValues]:
-        prefix = self.self_attention.keys_values(x)
-        if past is not None and start is not None:
-            prefix = past.write(prefix, start)
-        attended, _ = self.self_attention(x, prefix, bias)
-        return self.self_attention_norm(x + attended), prefix
+        x: Float[Array, "document beam width"],
+        past: Prefixes,
+        slots: Int[Array, "document beam"],
+        ancestry: Bool[Array, "document beam slot"],
+    ) -> tuple[Float[Array, "document beam width"], Prefixes]:
+        prefixes = past.write(self.self_attention.keys_values(x), slots)
+        attended = self.self_attention.over_prefixes(x, prefixes, ancestry)
+        return self.self_attention_norm(x + attended), prefixes
 
     @jax.jit
     def attend_to_source(
@@ -151,12 +157,10 @@ class Bart(nnx.Module):
     def teacher_force(
         self, memory: Memory, inputs: Int[Array, "document step"]
     ) -> tuple[Float[Array, "document step width"], Float[Array, "document step source"]]:
-        steps = inputs.shape[1]
-        causal = mask_bias(jnp.tri(steps, dtype=bool))[None]
-        x = self.decoder_embedder(self.table, inputs, jnp.arange(steps))
+        x = self.decoder_embedder(self.table, inputs, jnp.arange(inputs.shape[1]))
         attention = []
         for layer, source in zip(self.decoder_layers, memory.layers, strict=True):
-            x, _ = layer.attend_to_prefix(x, causal)
+            x = layer.attend_causally(x)
             x, probabilities = layer.attend_to_source(x, source, memory.bias)
             attention.append(probabilities)
         return x, _mean(attention)
@@ -170,14 +174,14 @@ class Bart(nnx.Module):
     def step(
         self, cache: Cache, tokens: Int[Array, "document beam"], position: Int[Array, " document"]
     ) -> tuple[Float[Array, "document beam vocab"], Float[Array, "document beam source"], Cache]:
-        cache, start = cache.claim(position)
-        ancestry, memory = mask_bias(cache.ancestry), cache.memory
+        cache, slots = cache.claim(position)
+        memory = cache.memory
         x = self.decoder_embedder(self.table, tokens, position[:, None])
         prefixes, attention = [], []
         for layer, past, source in zip(
             self.decoder_layers, cache.layers, memory.layers, strict=True
         ):
-            x, prefix = layer.attend_to_prefix(x, ancestry, past, start)
+            x, prefix = layer.attend_to_prefixes(x, past, slots, cache.ancestry)
             x, probabilities = layer.attend_to_source(x, source, memory.bias)
             prefixes.append(prefix)
             attention.append(probabilities)

@@ -8,6 +8,7 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
 MASKED = -1e9  # Finite, so that a wholly masked row gives no NaN.
+_USUAL_DIVERGENCE = 16  # Steps since the beams parted.
 
 
 def mask_bias(mask: Bool[Array, "*shape"]) -> Float[Array, "*shape"]:
@@ -20,14 +21,22 @@ class KeysValues(NamedTuple):
     keys: Float[Array, "document head dim position"]
     values: Float[Array, "document head position dim"]
 
-    def write(self, new: "KeysValues", start: Int[Array, " document"]) -> "KeysValues":
-        update = jax.vmap(lax.dynamic_update_slice_in_dim, in_axes=(0, 0, 0, None))
+    @property
+    def size(self) -> int:
+        return self.keys.shape[-1]
+
+    def write(self, new: "KeysValues", slots: Int[Array, "document beam"]) -> "KeysValues":
+        """Slots out of range, negative ones too, are skipped."""
+        if not self.size:
+            return self
+        documents, slots = jnp.arange(len(slots))[:, None], jnp.where(slots < 0, self.size, slots)
         return KeysValues(
-            update(self.keys, new.keys, start, 2), update(self.values, new.values, start, 1)
+            self.keys.at[documents, :, :, slots].set(jnp.moveaxis(new.keys, 3, 1), mode="drop"),
+            self.values.at[documents, :, slots].set(jnp.moveaxis(new.values, 2, 1), mode="drop"),
         )
 
     def padded(self, positions: int) -> "KeysValues":
-        keep, grow = (0, 0), (0, positions - self.keys.shape[-1])
+        keep, grow = (0, 0), (0, positions - self.size)
         return KeysValues(
             jnp.pad(self.keys, (keep, keep, keep, grow)),
             jnp.pad(self.values, (keep, keep, grow, keep)),
@@ -41,31 +50,49 @@ class Memory(NamedTuple):
     bias: Float[Array, "document source"]
 
 
+class Prefixes(NamedTuple):
+    """One layer's self-attention slots. `spare` follows `main`, and is seldom in use."""
+
+    main: KeysValues
+    spare: KeysValues
+
+    def write(self, new: KeysValues, slots: Int[Array, "document beam"]) -> "Prefixes":
+        return Prefixes(self.main.write(new, slots), self.spare.write(new, slots - self.main.size))
+
+
 class Cache(NamedTuple):
     """Self-attention history that never moves when beams are reordered.
 
-    Step `t` of beam `b` is written to slot `t * beams + b`, and stays there. `ancestry` says
-    which slots make up each beam's prefix; it is the only thing that follows the beams.
+    Each new token takes the first free slot of its document. `ancestry` says which slots make up
+    each beam's prefix, and is the only thing that follows the beams. A slot is free again once
+    no beam descends from it, and as beams share most of their past, few are in use at a time.
     """
 
     memory: Memory
-    layers: tuple[KeysValues, ...]
+    layers: tuple[Prefixes, ...]
     ancestry: Bool[Array, "document beam slot"]
 
     @classmethod
     def empty(cls, memory: Memory, beams: int, steps: int) -> "Cache":
-        def layer(like: KeysValues) -> KeysValues:
-            return KeysValues(like.keys[..., :0], like.values[:, :, :0]).padded(steps * beams)
+        main = steps + (beams - 1) * min(steps, _USUAL_DIVERGENCE)
+
+        def layer(like: KeysValues) -> Prefixes:
+            nothing = KeysValues(like.keys[..., :0], like.values[:, :, :0])
+            return Prefixes(nothing.padded(main), nothing.padded(steps * beams - main))
 
         ancestry = jnp.zeros((len(memory.bias), beams, steps * beams), bool)
         return cls(memory, tuple(map(layer, memory.layers)), ancestry)
 
-    def claim(self, position: Int[Array, " document"]) -> tuple["Cache", Int[Array, " document"]]:
-        """Add this step's slot to each beam's ancestry, and say where the step's slots start."""
-        _, beams, slots = self.ancestry.shape
-        start = position * beams
-        own = (start[:, None] + jnp.arange(beams))[..., None] == jnp.arange(slots)
-        return self._replace(ancestry=self.ancestry | own), start
+    def claim(
+        self, position: Int[Array, " document"]
+    ) -> tuple["Cache", Int[Array, "document beam"]]:
+        """Find a slot for each beam's next token, and add it to the beam's ancestry."""
+        _, beams, size = self.ancestry.shape
+        # A finished document steps on the spot, and would otherwise fill all its slots.
+        is_moving = self.ancestry.sum(axis=-1, keepdims=True) <= position[:, None, None]
+        ancestry = self.ancestry & is_moving
+        _, slots = lax.top_k((~ancestry.any(axis=1)).astype(jnp.float32), beams)
+        return self._replace(ancestry=ancestry | (slots[..., None] == jnp.arange(size))), slots
 
     def reorder(self, parents: Int[Array, "document beam"]) -> "Cache":
         return self._replace(ancestry=jnp.take_along_axis(self.ancestry, parents[..., None], 1))

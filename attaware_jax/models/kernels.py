@@ -13,6 +13,7 @@ from jax import lax
 from jax.typing import DTypeLike
 from jaxtyping import Array, Bool, Float, Num
 
+from attaware_jax.models.cache import KeysValues, Prefixes, mask_bias
 from attaware_jax.models.placement import Placement
 
 Fused = Literal["cudnn", "xla"]
@@ -56,6 +57,34 @@ def attend(
     logits = contract("bhqd,bhdp->bhqp", queries.astype(keys.dtype), keys)
     probabilities = jax.nn.softmax(logits + bias[:, None])
     return _weigh(probabilities.astype(values.dtype), values), probabilities.mean(axis=1)
+
+
+def attend_to_prefixes(
+    queries: Float[Array, "document head beam dim"],
+    prefixes: Prefixes,
+    ancestry: Bool[Array, "document beam slot"],
+) -> Float[Array, "document head beam dim"]:
+    """Skipping the spare slots changes no bit, so no document depends on its batch."""
+    in_main, in_spare = jnp.split(ancestry, [prefixes.main.size], axis=-1)
+
+    def over(part: KeysValues, mask: Array) -> tuple[Array, Array]:
+        logits = contract("bhqd,bhdp->bhqp", queries.astype(part.keys.dtype), part.keys)
+        logits += mask_bias(mask)[:, None]
+        attended = _weigh(jax.nn.softmax(logits).astype(part.values.dtype), part.values)
+        return attended, jax.nn.logsumexp(logits, axis=-1, keepdims=True)
+
+    attended, log_mass = over(prefixes.main, in_main)
+
+    def with_spare() -> Array:
+        other, other_log_mass = over(prefixes.spare, in_spare)
+        return attended + jax.nn.sigmoid(other_log_mass - log_mass) * (other - attended)
+
+    if not prefixes.spare.size:
+        return attended
+    # On a GPU, a branch would wait for the host.
+    return lax.platform_dependent(
+        cpu=lambda: lax.cond(in_spare.any(), with_spare, lambda: attended), default=with_spare
+    )
 
 
 def _weigh(

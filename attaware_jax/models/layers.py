@@ -6,10 +6,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import nnx
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Bool, Float, Int
 
 from attaware_jax.models import kernels
-from attaware_jax.models.cache import MASKED, KeysValues
+from attaware_jax.models.cache import MASKED, KeysValues, Prefixes
 from attaware_jax.models.checkpoint import Checkpoint
 from attaware_jax.models.precision import key_value_dtype, quantize
 from attaware_jax.options import Precision
@@ -121,6 +121,14 @@ class Attention(nnx.Module):
     ) -> tuple[Float[Array, "document query width"], Float[Array, "document query position"]]:
         attended, probabilities = kernels.attend(self._queries(x), *context, bias)
         return self._merge_heads(attended), probabilities
+
+    def over_prefixes(
+        self,
+        x: Float[Array, "document beam width"],
+        prefixes: Prefixes,
+        ancestry: Bool[Array, "document beam slot"],
+    ) -> Float[Array, "document beam width"]:
+        return self._merge_heads(kernels.attend_to_prefixes(self._queries(x), prefixes, ancestry))
 
     def bidirectional(
         self, x: Float[Array, "document position width"], bias: Float[Array, "document position"]

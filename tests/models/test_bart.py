@@ -38,13 +38,13 @@ def test_the_fused_attention_path_gives_the_same_numbers(model, pretrained, monk
         np.testing.assert_allclose(teacher_force(fused)[0], teacher_force(pretrained)[0], atol=1e-4)
 
 
-def test_cached_steps_equal_numpy_when_beams_swap_and_merge(pretrained, numpy_bart):
-    model, random = pretrained.model, np.random.RandomState(0)
+def test_cached_steps_equal_numpy_when_beams_swap_merge_or_never_meet(pretrained, numpy_bart):
+    model, random, steps = pretrained.model, np.random.RandomState(0), 24
     memory = jax.tree.map(lambda array: array[:2], teacher_force(pretrained)[2])
-    cache, prefixes = model.init_cache(memory, 3, 6), np.zeros((2, 3, 0), np.int32)
+    cache, prefixes = model.init_cache(memory, 3, steps), np.zeros((2, 3, 0), np.int32)
     step = jax.jit(type(model).step)
-    for position in range(6):
-        tokens, parents = random.randint(4, 260, (2, 3)), random.randint(0, 3, (2, 3))
+    for position in range(steps):
+        tokens = random.randint(4, 260, (2, 3))
         prefixes = np.concatenate([prefixes, tokens[..., None]], axis=-1)
         logits, attention, cache = step(model, cache, tokens, np.int32([position] * 2))
         for row, beam in np.ndindex(2, 3):
@@ -53,8 +53,25 @@ def test_cached_steps_equal_numpy_when_beams_swap_and_merge(pretrained, numpy_ba
             np.testing.assert_allclose(
                 attention[row, beam, : pooled.shape[1]], pooled[-1], atol=1e-5
             )
+        parents = np.array([random.randint(0, 3, 3), random.permutation(3)])
         cache = model.reorder(cache, parents)
         prefixes = np.take_along_axis(prefixes, parents[..., None], axis=1)
+
+    in_spare = cache.ancestry[..., cache.layers[0].main.size :]
+    assert in_spare.any(axis=(1, 2)).tolist() == [False, True]
+
+
+def test_a_neighbour_in_the_spare_slots_changes_no_bit(pretrained):
+    model, tokens = pretrained.model, np.int32([[70, 71, 72]] * 2)
+    memory = jax.tree.map(lambda array: array[:2], teacher_force(pretrained)[2])
+    step, results = jax.jit(type(model).step), []
+    for neighbours_parents in ([0, 0, 0], [0, 1, 2]):
+        cache = model.init_cache(memory, 3, 24)
+        for position in range(24):
+            logits, _, cache = step(model, cache, tokens, np.int32([position] * 2))
+            cache = model.reorder(cache, np.array([[0, 0, 1], neighbours_parents]))
+        results.append(logits[0])
+    np.testing.assert_array_equal(*results)
 
 
 @pytest.mark.parametrize(
