@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from attaware_jax.errors import AttawareError, AttawareWarning
 
 if TYPE_CHECKING:
+    from attaware_jax.evaluation.report import evaluate
     from attaware_jax.summarizer import Summarizer
     from attaware_jax.summary import EncodedDocument, Hypothesis, Summary
     from attaware_jax.training.api import train
@@ -18,6 +19,7 @@ __all__ = [
     "Hypothesis",
     "Summarizer",
     "Summary",
+    "evaluate",
     "train",
 ]
 
@@ -27,6 +29,7 @@ _HOMES = {
     "Hypothesis": "summary",
     "Summary": "summary",
     "Summarizer": "summarizer",
+    "evaluate": "evaluation.report",
     "train": "training.api",
 }
 

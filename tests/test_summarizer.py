@@ -22,7 +22,8 @@ def tokens(summaries):
 
 
 def test_the_public_names():
-    public = "AttawareError AttawareWarning EncodedDocument Hypothesis Summarizer Summary train"
+    public = "AttawareError AttawareWarning EncodedDocument Hypothesis Summarizer Summary"
+    public += " evaluate train"
     assert [getattr(attaware_jax, name).__name__ for name in attaware_jax.__all__] == public.split()
 
 

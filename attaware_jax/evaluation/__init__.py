@@ -1,0 +1,1 @@
+"""Scoring any system's summaries."""

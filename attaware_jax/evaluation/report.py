@@ -1,0 +1,150 @@
+"""`evaluate`: systems' summaries in, means and paired differences out."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from importlib import metadata
+from typing import Any, NamedTuple
+
+import numpy as np
+from jaxtyping import Float
+from scipy import stats
+
+from attaware_jax.data.limits import checked_text
+from attaware_jax.data.objects import Documents, one_for_each
+from attaware_jax.errors import AttawareError
+from attaware_jax.evaluation import metrics
+from attaware_jax.summary import Hypothesis
+from attaware_jax.validation import check_value
+
+_RESAMPLES = 10_000
+_COLUMNS = {
+    "rouge1": "ROUGE-1",
+    "rouge2": "ROUGE-2",
+    "rougeLsum": "ROUGE-Lsum",
+    "rouge1_precision": "R-1 precision",
+    "rouge1_recall": "R-1 recall",
+    "words": "words",
+    "novel_words": "novel %",
+    "repeated_trigrams": "repeated %",
+}
+
+
+class Estimate(NamedTuple):
+    """A mean over documents, and its 95 % bootstrap interval."""
+
+    mean: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """Prints as a Markdown table.
+
+    Attributes:
+        scores: `scores[system][metric]` holds one value for each document.
+        signature: Everything besides the texts that decides the scores.
+        seed: Seeds the intervals.
+    """
+
+    scores: dict[str, dict[str, Float[np.ndarray, " document"]]] = field(repr=False)
+    signature: str
+    seed: int
+
+    def mean(self, system: str, metric: str = "rouge1") -> Estimate:
+        return estimate(self._values(system, metric), self.seed)
+
+    def difference(self, system: str, metric: str = "rouge1") -> Estimate:
+        """From the first system, paired by document."""
+        baseline = self._values(next(iter(self.scores)), metric)
+        return estimate(self._values(system, metric) - baseline, self.seed)
+
+    def _values(self, system: str, metric: str) -> Float[np.ndarray, " document"]:
+        if system not in self.scores or metric not in self.scores[system]:
+            known = self.scores.get(system, self.scores)
+            unknown = metric if system in self.scores else system
+            raise AttawareError(f"Unknown name {unknown!r}. Choose from {', '.join(known)}.")
+        return self.scores[system][metric]
+
+    def __str__(self) -> str:
+        first, *others = self.scores
+        shown = [metric for metric in _COLUMNS if metric in self.scores[first]]
+        means = [
+            [system, *(f"{scores[metric].mean():.2f}" for metric in shown)]
+            for system, scores in self.scores.items()
+        ]
+        parts = [_table(["system", *map(_COLUMNS.__getitem__, shown)], means)]
+        if others:
+            form = "{:+.2f} [{:+.2f}, {:+.2f}]"
+            gains = [
+                [system, *(form.format(*self.difference(system, each)) for each in metrics.ROUGES)]
+                for system in others
+            ]
+            parts.append(
+                _table([f"minus {first}", *map(_COLUMNS.__getitem__, metrics.ROUGES)], gains)
+            )
+        return "\n\n".join([*parts, self.signature])
+
+
+def evaluate(
+    summaries: Iterable[Any] | Mapping[str, Iterable[Any]],
+    references: Iterable[str],
+    *,
+    documents: Iterable[str] | None = None,
+    seed: int = 0,
+) -> Evaluation:
+    """Score summaries against references.
+
+    Args:
+        summaries: A text or a `Summary` for each reference, which makes a system called "system";
+            or a dict of such lists, whose first is the baseline.
+        references: One reference summary for each document.
+        documents: The sources, if novel words are to be counted.
+        seed: Seeds the intervals.
+    """
+    seed, found = check_value("seed", seed, int, minimum=0), Documents.of(references)
+    systems = summaries if isinstance(summaries, Mapping) else {"system": summaries}
+    if not found.texts or not systems:
+        raise AttawareError("There is nothing to score. Give summaries and their references.")
+    targets = found.checked(lambda text: checked_text(text, "reference"), found.texts)
+    sources = one_for_each(documents, found, "source")
+    if documents is not None:
+        sources = found.checked(lambda text: checked_text(text, "document"), sources)
+    scores = {}
+    for system, outputs in systems.items():
+        texts = found.checked(_text_of, one_for_each(outputs, found, f"{system} output"))
+        rows = list(map(metrics.score, texts, targets, sources))
+        scores[str(system)] = {name: np.array([row[name] for row in rows]) for name in rows[0]}
+    signature = (
+        f"documents:{len(targets)}|rouge-score:{metadata.version('rouge-score')}|stemmer:yes|"
+        f"sentences:rules-1|non-latin:kept|interval:95%-bootstrap-{_RESAMPLES}|seed:{seed}"
+    )
+    return Evaluation(scores, signature, seed)
+
+
+def estimate(values: Float[np.ndarray, " document"], seed: int = 0) -> Estimate:
+    mean = float(values.mean())
+    if len(values) == 1:
+        return Estimate(mean, np.nan, np.nan)
+    low, high = stats.bootstrap(
+        (values,),
+        np.mean,
+        n_resamples=_RESAMPLES,
+        batch=100,
+        method="percentile",
+        random_state=np.random.RandomState(seed % 2**32),
+    ).confidence_interval
+    return Estimate(mean, float(low), float(high))
+
+
+def _text_of(summary: Any) -> str:
+    """An empty summary is a system's result, and scores 0."""
+    text = summary.text if isinstance(summary, Hypothesis) else summary
+    return "" if isinstance(text, str) and not text.strip() else checked_text(text, "summary")
+
+
+def _table(header: list[str], rows: list[list[str]]) -> str:
+    cells = [[cell.replace("|", r"\|") for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in cells)

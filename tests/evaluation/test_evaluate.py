@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+from rouge_score.rouge_scorer import RougeScorer
+
+from attaware_jax import AttawareError, evaluate
+from attaware_jax.evaluation.report import estimate
+from attaware_jax.evaluation.sentences import split_sentences
+from tests.texts import DOCUMENTS, REFERENCES
+
+
+def scores_of(summary, reference, document="-"):
+    scores = evaluate([summary], [reference], documents=[document]).scores["system"]
+    return {name: values.item() for name, values in scores.items()}
+
+
+def test_a_hand_worked_case():
+    scores = scores_of("a b c a b c", "a b d", document="a b")
+    expected = {
+        "rouge1_precision": 100 * 2 / 6,
+        "rouge1_recall": 100 * 2 / 3,
+        "rouge1": 100 * 4 / 9,
+        "rouge2": 100 * 2 / 7,
+        "words": 6,
+        "novel_words": 100 * 2 / 6,
+        "repeated_trigrams": 25,
+    }
+    assert {name: scores[name] for name in expected} == pytest.approx(expected)
+
+
+def test_rouge_l_is_summary_level():
+    assert scores_of("Dogs bark. Cats sleep.", "Cats sleep .\nDogs bark .")["rougeLsum"] == 100
+
+
+def test_latin_text_scores_as_rouge_score_does():
+    summary, reference = (
+        "Zoë's cafés opened.\nPrices rose 3.5%.",
+        "Prices are rising.\nA café opens.",
+    )
+    theirs = RougeScorer(["rouge1", "rouge2", "rougeLsum"], use_stemmer=True)
+    ours = scores_of(summary.replace("\n", " "), reference)
+    for name, expected in theirs.score(reference, summary).items():
+        assert ours[name] == pytest.approx(100 * expected.fmeasure)
+
+
+@pytest.mark.parametrize(
+    ("summary", "reference"),
+    [("кот спит", "Кот ест"), ("猫睡", "猫吃"), ("बिल्ली सोई", "बिल्ली जागी")],
+)
+def test_other_scripts_are_kept(summary, reference):
+    assert scores_of(summary, reference)["rouge1"] == 50
+
+
+def test_sentence_ends():
+    sentences = ["Mr. J. Li left the U.S. on 3.5 legs.", '"Why?"', "no one knows .", "好。", "Done"]
+    assert split_sentences(" ".join(sentences)) == sentences
+
+
+def test_the_interval_is_seeded_and_as_wide_as_theory_says():
+    values = np.random.RandomState(0).normal(1, 10, 400)
+    mean, low, high = estimate(values)
+    assert (mean - low, high - mean) == pytest.approx([1.96 * values.std() / 20] * 2, rel=0.05)
+    assert estimate(values) == (mean, low, high) != estimate(values, seed=1)
+
+
+def test_differences_are_paired_with_the_first_system():
+    longer = [document + " Extra" for document in DOCUMENTS]
+    evaluation = evaluate({"base": DOCUMENTS, "longer": longer}, REFERENCES)
+    assert evaluation.difference("longer", "words") == (1, 1, 1)
+    assert evaluation.mean("longer", "words").high - evaluation.mean("longer", "words").low > 1
+    assert "minus base" in str(evaluation)
+
+
+def test_a_summary_scores_as_its_text_and_an_empty_one_scores_zero(summarizer):
+    summary = summarizer.summarize(DOCUMENTS[0])
+    assert evaluate([summary, ""], [summary.text] * 2).scores["system"]["rouge1"].tolist() == [
+        100,
+        0,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("summaries", "references", "message"),
+    [
+        (["a"], ["a", "b"], "2 documents but 1 system output"),
+        (["a", None], ["a", "b"], "Document 1: The summary is missing"),
+        (["a"], [" "], "reference is empty"),
+        ([], [], "nothing to score"),
+    ],
+)
+def test_bad_input(summaries, references, message):
+    with pytest.raises(AttawareError, match=message):
+        evaluate(summaries, references)
