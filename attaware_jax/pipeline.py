@@ -51,13 +51,13 @@ class Pipeline:
                     continue
                 upcoming = tokenising.submit(self._prepare_window, window)
                 if ready:
-                    yield from self.run(ready.result(), skip)
+                    yield from self._run(ready.result(), skip)
                 ready = upcoming
             if ready:
-                yield from self.run(ready.result(), skip)
+                yield from self._run(ready.result(), skip)
 
-    def run(
-        self, window: dict[int, Prepared | AttawareError], skip: Container[int] = ()
+    def _run(
+        self, window: dict[int, Prepared | AttawareError], skip: Container[int]
     ) -> Iterator[tuple[int, Summary | AttawareError]]:
         good = []
         for number, prepared in window.items():
@@ -70,7 +70,17 @@ class Pipeline:
             number, prepared = good[outcome.job]
             yield number, self._summary(prepared, outcome)
 
-    def prepare(self, request: Request) -> Prepared:
+    def check(self, request: Request) -> None:
+        """Raise now what `stream` would report later, without tokenising where that is possible."""
+        budget = self.engine.recipe.budget
+        if budget == "given" or isinstance(request.document, EncodedDocument):
+            self._prepare(request)
+            return
+        checked_text(request.document, "document")
+        if budget == "oracle":
+            checked_text(request.reference, "reference")
+
+    def _prepare(self, request: Request) -> Prepared:
         pretrained, document = self._pretrained, request.document
         if isinstance(document, EncodedDocument):
             if document.encoder != pretrained.identity:
@@ -91,7 +101,7 @@ class Pipeline:
         prepared: dict[int, Prepared | AttawareError] = {}
         for number, request in window.items():
             try:
-                prepared[number] = self.prepare(request)
+                prepared[number] = self._prepare(request)
             except AttawareError as error:
                 prepared[number] = error
         return prepared

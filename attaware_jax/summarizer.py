@@ -121,19 +121,19 @@ class Summarizer:
             warnings.warn(message, AttawareWarning, stacklevel=2)
         found = Documents.of(documents, column, reference, needs_reference)
         budgets = one_for_each(None if is_named else budget, found, "budget")
-        requests = map(Request, found.texts, found.references, budgets)
-        window = dict(enumerate(found.checked(pipeline.prepare, requests)))
+        requests = list(map(Request, found.texts, found.references, budgets))
+        found.checked(pipeline.check, requests)
 
         results = {}
         quiet = found.is_single or not progress or None
-        bar = tqdm(total=len(window), unit="doc", delay=_PROGRESS_DELAY_SECONDS, disable=quiet)
+        bar = tqdm(total=len(requests), unit="doc", delay=_PROGRESS_DELAY_SECONDS, disable=quiet)
         with bar:
-            for number, result in pipeline.run(dict(window)):
+            for number, result in pipeline.stream(requests):
                 if isinstance(result, AttawareError):
                     raise found.blame(number, result)
                 results[number] = result
                 bar.update()
-        summaries = [results[number] for number in window]
+        summaries = [results[number] for number in range(len(requests))]
         _warn_about(summaries)
         return summaries[0] if found.is_single else summaries
 

@@ -2,6 +2,7 @@ import pickle
 from pathlib import Path
 
 import datasets
+import jax
 import numpy as np
 import pandas as pd
 import pyarrow
@@ -85,6 +86,16 @@ def test_narrow_precisions_with_padding_keep_float32_sums(model, predictor, prec
     assert summary.spent.dtype == summary.budget.dtype == np.float32
     assert summary.spent.sum() == pytest.approx(len(summary.tokens), abs=1e-4)
     assert np.isfinite(summary.score)
+
+
+def test_jaxs_64_bit_mode_changes_nothing(model, predictor, summarizer):
+    expected = summarizer.summarize(TEXT).tokens
+    jax.config.update("jax_enable_x64", True)
+    try:
+        wide = Summarizer.from_pretrained(model, predictor=predictor, precision="float32")
+        assert wide.summarize(TEXT).tokens == expected
+    finally:
+        jax.config.update("jax_enable_x64", False)
 
 
 class TestLengths:
@@ -211,6 +222,11 @@ class TestBadInput:
     def test_bad_documents(self, summarizer, documents, message):
         with pytest.raises(AttawareError, match=message):
             summarizer.summarize(documents)
+
+    def test_a_bad_document_is_found_before_any_is_decoded(self, summarizer, monkeypatch):
+        monkeypatch.setattr(type(summarizer._pretrained.model), "encode", None)
+        with pytest.raises(AttawareError, match="Document 999"):
+            summarizer.summarize([TEXT] * 999 + [""])
 
     def test_one_reference_for_many_documents(self, summarizer):
         with pytest.raises(AttawareError, match="2 documents but 1 reference"):

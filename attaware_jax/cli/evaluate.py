@@ -1,5 +1,6 @@
 """`attaware evaluate`."""
 
+import sys
 import warnings
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -56,7 +57,9 @@ class Evaluate:
             seed=self.seed,
         )
         ids = [rows[number].id for number in usable]
-        print(json_line(_record(evaluation, ids)).decode().rstrip() if self.json else evaluation)
+        table_text = f"{evaluation}\n".encode(errors="backslashreplace")
+        sys.stdout.buffer.write(json_line(_record(evaluation, ids)) if self.json else table_text)
+        sys.stdout.flush()
         return len(rows) - len(usable)
 
     def _aligned(self, path: Path, rows: list[Row]) -> list[str]:

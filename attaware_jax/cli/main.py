@@ -22,6 +22,7 @@ _RESUME = "With -o, the same command goes on where it stopped."
 
 def main() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")  # It would log each retry.
     status = run(sys.argv[1:])
     if status in (0, BAD_ROWS):
         sys.exit(status)

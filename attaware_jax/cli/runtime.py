@@ -2,7 +2,6 @@
 
 import contextlib
 import ctypes
-import logging
 import os
 import sys
 
@@ -16,7 +15,6 @@ _GLIBC_THRESHOLDS = {"MALLOC_TRIM_THRESHOLD_": -1, "MALLOC_MMAP_THRESHOLD_": -3}
 
 def start(flags: ClusterFlags) -> Cluster:
     _keep_freed_memory()
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     import jax
 
     _cache_compilations()

@@ -111,7 +111,7 @@ def _reader(lines: Iterator[str], delimiter: str, strict: bool) -> Iterator[list
 
 
 def _split(line: str, delimiter: str) -> list[str]:
-    return next(_reader(iter([line.replace("\r", " ")]), delimiter, strict=False), [])
+    return next(_reader(iter([" ".join(line.splitlines())]), delimiter, strict=False), [])
 
 
 def _without_trailing_blanks(cells: list[str]) -> list[str]:

@@ -38,6 +38,8 @@ def open_input(location: str, options: InputOptions, cleanup: ExitStack) -> Open
     """`location` is a path, "-" for standard input, a fairseq prefix or a data set's name."""
     path = Path(location).expanduser()
     if location == "-":
+        if sys.stdin.isatty():
+            print("attaware: Type or paste the input, then press Ctrl-D.", file=sys.stderr)
         return _open_file(_spool(sys.stdin.buffer, cleanup), "standard input", options, cleanup)
     if path.is_dir() and not arrow_files.is_saved_dataset(path):
         names = plain_files.list_text_files(path)

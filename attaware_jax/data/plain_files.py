@@ -21,7 +21,13 @@ def suffix_of(path: Path) -> str:
 def text_record(file: TextFile, name: str) -> Record:
     text = file.head(MAX_DOCUMENT_CHARACTERS + 1)
     error = too_long("document") if len(text) > MAX_DOCUMENT_CHARACTERS else encoding_error(text)
-    return Record(name, {"id": name, "document": error or text.strip().strip("\x1a").strip()})
+    return Record(name, {"id": name, "document": error or _as_it_looks(text)})
+
+
+def _as_it_looks(text: str) -> str:
+    """Without the invisible characters that editors leave, which would change the tokens."""
+    lines = text.replace("\xa0", " ").strip().strip("\x1a").strip().split("\n")
+    return "\n".join(line.rstrip(" \t") for line in lines)
 
 
 def list_text_files(folder: Path) -> list[str]:

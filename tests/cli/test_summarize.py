@@ -2,6 +2,8 @@ import csv
 import gzip
 import io
 import json
+import os
+import socket
 import subprocess
 import sys
 
@@ -112,6 +114,19 @@ def test_errors_are_one_line(summarize, table, flags, status, message):
     result = summarize(*[table() if flag == "INPUT" else flag for flag in flags.split()])
     assert (result.status, result.out, result.err.count("\n")) == (status, "", 1)
     assert message in result.err
+
+
+@pytest.mark.parametrize("flags", [["INPUT", "--model", "team/model"], ["team/articles"]])
+def test_no_network_is_one_line(table, tmp_path, flags):
+    impatient = "import time; time.sleep = bool; from attaware_jax.cli.main import main; main()"
+    command = [sys.executable, "-c", impatient, "summarize"]
+    command += [table() if flag == "INPUT" else flag for flag in flags]
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        hub = {"HF_ENDPOINT": f"http://127.0.0.1:{closed.getsockname()[1]}", "HF_HOME": tmp_path}
+        result = subprocess.run(command, env=os.environ | hub, capture_output=True, text=True)
+    [line] = result.stderr.splitlines()
+    assert (result.returncode, "the network" in line) == (1, True)
 
 
 def test_missing_arguments_are_named(attaware):

@@ -92,6 +92,18 @@ def test_a_text_file(tmp_path, save):
     assert read(path, False) == [("story.txt", document, None)]
 
 
+def test_invisible_spaces_in_a_text_file(tmp_path):
+    path = saved(tmp_path, "story.txt", "One\xa0line. \t\n\nAnother.  \n")
+    assert read(path, False)[0][1] == "One line.\n\nAnother."
+
+
+def test_rows_that_end_in_cr_with_lf_in_a_cell(tmp_path):
+    assert (
+        read(saved(tmp_path, "mac.csv", as_csv(lineterminator="\r", quoting=csv.QUOTE_ALL)))
+        == EXPECTED
+    )
+
+
 def test_parquet_plain_and_gzipped(tmp_path):
     content = pd.DataFrame(ROWS).to_parquet()
     assert read(saved(tmp_path, "rows.parquet", content)) == EXPECTED

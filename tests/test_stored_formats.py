@@ -1,0 +1,44 @@
+"""What a release wrote must open in every later one. Never regenerate `stored/`: add to it."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from attaware_jax import Summarizer, train
+from attaware_jax.cli.main import run
+from attaware_jax.training.step import Stepper
+from tests.texts import DOCUMENTS, PAIRS
+
+TRAINING = {"preset": "paper", "steps": 4, "checkpoint_every": 2, "batch_size": 2}
+
+
+@pytest.fixture
+def stored(tmp_path):
+    return shutil.copytree(Path(__file__).parent / "stored" / "version-1", tmp_path / "stored")
+
+
+def test_a_predictor(model, stored):
+    summarizer = Summarizer.from_pretrained(
+        model, predictor=stored / "training", precision="float32"
+    )
+    assert summarizer.summarize(DOCUMENTS[0]).budget.sum() == pytest.approx(125.6, rel=1e-3)
+
+
+def test_an_interrupted_training_run_and_its_targets(model, stored, monkeypatch):
+    update, updates = Stepper.update, []
+    monkeypatch.setattr(Stepper, "update", lambda *given: updates.append(1) or update(*given))
+    monkeypatch.setattr("attaware_jax.training.batches.compute_examples", None)
+    data = {"data": PAIRS[:2], "validation": PAIRS[2:3], "cache": stored / "targets"}
+    result = train(**data, output=stored / "training", model=model, **TRAINING)
+    assert (result.step, len(updates)) == (4, 2)
+
+
+def test_an_interrupted_file_run(model, stored):
+    [line] = (stored / "out.jsonl.partial" / "0.jsonl").read_text().splitlines()
+    number, finished = json.loads(line)
+    command = ["summarize", stored / "in.jsonl", "-o", stored / "out.jsonl", "--model", model]
+    assert run([*map(str, command), "--method", "beam"]) == 0
+    rows = [json.loads(line) for line in (stored / "out.jsonl").read_text().splitlines()]
+    assert (len(rows), rows[number]) == (3, finished)
