@@ -4,9 +4,12 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from attaware_jax import Summarizer, train
+from attaware_jax.budgets.networks import Features
+from attaware_jax.budgets.predictor import Predictor
 from attaware_jax.cli.main import run
 from attaware_jax.training.step import Stepper
 from tests.texts import DOCUMENTS, PAIRS
@@ -24,6 +27,14 @@ def test_a_predictor(model, stored):
         model, predictor=stored / "training", precision="float32"
     )
     assert summarizer.summarize(DOCUMENTS[0]).budget.sum() == pytest.approx(125.6, rel=1e-3)
+
+
+def test_the_small_network_still_means_the_same():
+    random, network = np.random.RandomState(0), Predictor.load("news").network
+    features = Features(random.randn(1, 5, 1024) / 10, random.rand(1, 5, 2), np.ones((1, 5), bool))
+    assert network(features)[0].tolist() == pytest.approx(
+        [3.243, 3.181, 0.408, 2.558, 4.119], rel=0.01
+    )
 
 
 def test_an_interrupted_training_run_and_its_targets(model, stored, monkeypatch):
