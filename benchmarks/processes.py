@@ -1,0 +1,63 @@
+"""Runs each measurement in a process of its own, all under the same settings."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+ROOT = Path(__file__).parent.parent
+# glibc otherwise returns large blocks to the system, and every reuse pays for page faults.
+ALLOCATOR = dict.fromkeys(("MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"), str(2**31 - 1))
+
+
+class Finished(NamedTuple):
+    output: str
+    seconds: float
+    peak_gib: float
+
+    @property
+    def result(self) -> Any:
+        return json.loads(self.output.splitlines()[-1])
+
+
+def run_python(*arguments: Any, request: Any = None, **environment: str) -> Finished:
+    """`request` goes to standard input as JSON. Times the whole process."""
+    with (
+        tempfile.TemporaryFile("w+") as given,
+        tempfile.TemporaryFile("w+") as output,
+        tempfile.TemporaryFile("w+") as errors,
+    ):
+        json.dump(request, given)
+        given.seek(0)
+        start = time.perf_counter()
+        process = subprocess.Popen(
+            [sys.executable, *map(str, arguments)],
+            stdin=given,
+            stdout=output,
+            stderr=errors,
+            cwd=ROOT,
+            env=os.environ | ALLOCATOR | environment,
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds, process.returncode = time.perf_counter() - start, status
+        output.seek(0)
+        errors.seek(0)
+        if status:
+            raise RuntimeError(errors.read()[-2000:])
+        unit = 1 if sys.platform == "darwin" else 1024
+        return Finished(output.read(), seconds, usage.ru_maxrss * unit / 2**30)
+
+
+def print_row(*cells: Any) -> None:
+    shown = (f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells)
+    print(f"| {' | '.join(shown)} |", flush=True)
+
+
+def print_header(*names: str) -> None:
+    print()
+    print_row(*names)
+    print_row(*["---"] * len(names))

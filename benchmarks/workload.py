@@ -1,0 +1,60 @@
+"""Prepares the speed benchmark's model and articles, real or random."""
+
+import importlib.util
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+from attaware_jax import train
+from attaware_jax.data.input import InputOptions
+from attaware_jax.data.reader import open_table
+from attaware_jax.models.precision import resolve_precision
+from attaware_jax.options import DEFAULT_MODEL
+from benchmarks.systems import convert_for_ctranslate2
+from tests import random_bart, texts
+
+LARGE = {"vocab_size": 50264, "d_model": 1024} | {
+    f"{stack}_{name}": size
+    for stack in ("encoder", "decoder")
+    for name, size in (("layers", 12), ("attention_heads", 16), ("ffn_dim", 4096))
+}
+
+
+def real(articles: str, count: int) -> dict[str, Any]:
+    with open_table(articles, InputOptions(limit=count)) as table:
+        return {"model": DEFAULT_MODEL, "texts": [row.document for row in table]}
+
+
+def random(work: Path, count: int, tiny: bool) -> dict[str, Any]:
+    """Its tokenizer reads a byte a token, so these texts have 400 to 1,024 tokens."""
+    model, predictor = work / "model", work / "predictor"
+    if not (predictor / "predictor.json").exists():
+        sizes = {"max_position_embeddings": 1024, "normalize_before": False}
+        sizes |= {"decoder_attention_heads": 2} if tiny else LARGE
+        random_bart.write(model, scale=0.03, generation={"max_length": 142}, **sizes)
+        train(texts.pairs(2), predictor, model=model, steps=1, stream=True)
+    lengths = np.random.RandomState(0).randint(400, 1200, count).clip(max=1022)
+    text = " ".join(texts.DOCUMENTS) * 2
+    made_up = [text[index % 100 :][:length] for index, length in enumerate(lengths)]
+    return {"model": str(model), "predictor": str(predictor), "length": 64, "texts": made_up}
+
+
+def prepare(articles: str | None, work: str, count: int, tiny: bool, **_: Any) -> dict[str, Any]:
+    Path(work).mkdir(parents=True, exist_ok=True)
+    found = real(articles, count) if articles else random(Path(work), count, tiny)
+    if all(map(importlib.util.find_spec, ("ctranslate2", "torch"))):
+        convert_for_ctranslate2(found["model"], Path(work))
+    device = jax.devices()[0]
+    return found | {
+        "device": "cuda" if device.platform == "gpu" else "cpu",
+        "device_name": device.device_kind,
+        "precision": resolve_precision(None),
+    }
+
+
+if __name__ == "__main__":
+    print(json.dumps(prepare(**json.load(sys.stdin))))
