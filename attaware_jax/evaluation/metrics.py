@@ -40,7 +40,7 @@ _WORDS = Words(stem=False)
 
 
 def score(summary: str, reference: str, document: str | None) -> dict[str, float]:
-    scores = {}
+    scores: dict[str, float] = {}
     texts = ("\n".join(split_sentences(text)) for text in (reference, summary))
     for name, (precision, recall, f1) in _ROUGE.score(*texts).items():
         parts = {name: f1, f"{name}_precision": precision, f"{name}_recall": recall}

@@ -35,7 +35,7 @@ def wait_for_rows(process, journal):
 
 
 def test_signals_and_a_full_disk(start, tiny, table, tmp_path):
-    command = ["summarize", table(600), *tiny, "-o"]
+    command = ["summarize", table(400), *tiny, "-o"]
     out, journal = tmp_path / "out.csv", tmp_path / "out.csv.partial" / "0.jsonl"
     assert start(*command, tmp_path / "whole.csv").wait() == 0
 

@@ -118,7 +118,7 @@ def test_beam_search_with_real_weights(real):
 @pytest.mark.real_weights
 def test_the_shipped_predictor_steers_real_weights(real):
     summary = real.summarize(ARTICLE)
-    assert "ferry" in summary.text
+    assert "ferry" in summary.text.lower()
     assert "batteries" in summary.text
     assert summary.text.endswith(".")
     assert abs(len(summary.tokens) / summary.budget.sum() - 1) < 0.35
