@@ -31,6 +31,8 @@ class Benchmark:
     """Any file that `attaware summarize` reads."""
     count: int = 32
     parts: tuple[Part, ...] = ("throughput", "scorer", "first", "memory", "phases")
+    only: str = ""
+    """A regular expression that chooses systems, such as 'attaware|int8'."""
     transformers_batches: tuple[int, ...] = (1, 4)
     """On a CPU it gets the best of these, each tried on as many articles as the largest holds."""
     ctranslate2_batches: tuple[int, ...] = (8, 32)
@@ -63,16 +65,17 @@ class Run:
         wanted = [
             ("attaware-beam", usual),
             ("ctranslate2", usual),
-            ("attaware-attention", usual),
             ("ctranslate2", "int8"),
             ("attaware-beam", "int8"),
             ("transformers", usual),
+            ("attaware-attention", usual),
         ]
         needs = {"ctranslate2": ["ctranslate2", "torch"], "transformers": ["torch"]}
         return [
             replace(self.setup, system=system, precision=precision)
             for system, precision in wanted
             if all(map(importlib.util.find_spec, needs.get(system, [])))
+            and re.search(self.benchmark.only, f"{system} {precision}")
         ]
 
     def task(self, name: str, setup: Setup, **request: Any) -> Finished:
