@@ -64,10 +64,10 @@ class Run:
         usual = self.setup.precision
         wanted = [
             ("attaware-beam", usual),
+            ("transformers", usual),
             ("ctranslate2", usual),
             ("ctranslate2", "int8"),
             ("attaware-beam", "int8"),
-            ("transformers", usual),
             ("attaware-attention", usual),
         ]
         needs = {"ctranslate2": ["ctranslate2", "torch"], "transformers": ["torch"]}
