@@ -56,9 +56,11 @@ class Evaluate:
             documents=[rows[number].document for number in usable],
             seed=self.seed,
         )
-        ids = [rows[number].id for number in usable]
-        table_text = f"{evaluation}\n".encode(errors="backslashreplace")
-        sys.stdout.buffer.write(json_line(_record(evaluation, ids)) if self.json else table_text)
+        if self.json:
+            content = json_line(_record(evaluation, [rows[number].id for number in usable]))
+        else:
+            content = f"{evaluation}\n".encode(errors="backslashreplace")
+        sys.stdout.buffer.write(content)
         sys.stdout.flush()
         return len(rows) - len(usable)
 
