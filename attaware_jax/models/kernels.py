@@ -19,8 +19,8 @@ from attaware_jax.models.placement import Placement
 Fused = Literal["cudnn", "xla"]
 
 _FEW_ROWS = 128
-_FEW_QUERIES = 8
-_PAGE = 128
+_FEW_QUERIES = 16
+_KEY_PAGE, _VALUE_PAGE = 16, 64
 
 
 def contract(spec: str, left: Array, right: Array) -> Array:
@@ -54,9 +54,8 @@ def attend(
     bias: Float[Array, "document #query position"],
 ) -> tuple[Float[Array, "document head query dim"], Float[Array, "document query position"]]:
     """The attended values, and the probabilities averaged over heads."""
-    logits = contract("bhqd,bhdp->bhqp", queries.astype(keys.dtype), keys)
-    probabilities = jax.nn.softmax(logits + bias[:, None])
-    return _weigh(probabilities.astype(values.dtype), values), probabilities.mean(axis=1)
+    attended, probabilities, _ = _attend(queries, KeysValues(keys, values), bias[:, None])
+    return attended, probabilities.mean(axis=1)
 
 
 def attend_to_prefixes(
@@ -68,9 +67,7 @@ def attend_to_prefixes(
     in_main, in_spare = jnp.split(ancestry, [prefixes.main.size], axis=-1)
 
     def over(part: KeysValues, mask: Array) -> tuple[Array, Array]:
-        logits = contract("bhqd,bhdp->bhqp", queries.astype(part.keys.dtype), part.keys)
-        logits += mask_bias(mask)[:, None]
-        attended = _weigh(jax.nn.softmax(logits).astype(part.values.dtype), part.values)
+        attended, _, logits = _attend(queries, part, mask_bias(mask)[:, None])
         return attended, jax.nn.logsumexp(logits, axis=-1, keepdims=True)
 
     attended, log_mass = over(prefixes.main, in_main)
@@ -87,22 +84,35 @@ def attend_to_prefixes(
     )
 
 
-def _weigh(
-    weights: Float[Array, "document head query position"],
-    values: Float[Array, "document head position dim"],
-) -> Float[Array, "document head query dim"]:
+def _attend(
+    queries: Float[Array, "document head query dim"],
+    context: KeysValues,
+    bias: Float[Array, "#document #head #query position"],
+) -> tuple[Array, Array, Array]:
+    """The attended values, the probabilities and the logits."""
+    logits = _per_head(queries, context.keys, _KEY_PAGE) + bias
+    probabilities = jax.nn.softmax(logits)
+    return _per_head(probabilities, context.values, _VALUE_PAGE), probabilities, logits
+
+
+def _per_head(
+    left: Float[Array, "document head query inner"],
+    right: Float[Array, "document head inner outer"],
+    page: int,
+) -> Float[Array, "document head query outer"]:
+    left, page = left.astype(right.dtype), math.gcd(left.shape[-1], page)
+
     def at_once() -> Array:
-        return contract("bhqp,bhpd->bhqd", weights, values)
+        return contract("bhqi,bhio->bhqo", left, right)
 
     def page_by_page() -> Array:
-        # A page stays in the processor's cache while its columns are read one after another.
-        page = math.gcd(weights.shape[-1], _PAGE)
-        paged_weights = weights.reshape(*weights.shape[:-1], -1, page).swapaxes(2, 3)
-        paged_values = values.reshape(*values.shape[:2], -1, page, values.shape[-1])
-        products = contract("bhnqp,bhnpd->bhnqd", paged_weights, paged_values)
+        # The kernel walks down columns. With few rows in a page, the prefetcher keeps up with it.
+        paged_left = left.reshape(*left.shape[:-1], -1, page).swapaxes(2, 3)
+        paged_right = right.reshape(*right.shape[:2], -1, page, right.shape[-1])
+        products = contract("bhnqi,bhnio->bhnqo", paged_left, paged_right)
         return lax.optimization_barrier(products).sum(axis=2)
 
-    if weights.shape[2] > _FEW_QUERIES:
+    if left.shape[2] > _FEW_QUERIES:
         return at_once()
     return lax.platform_dependent(cpu=page_by_page, default=at_once)
 
