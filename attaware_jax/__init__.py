@@ -6,31 +6,39 @@ from typing import TYPE_CHECKING, Any
 from attaware_jax.errors import AttawareError, AttawareWarning
 
 if TYPE_CHECKING:
-    from attaware_jax.evaluation.report import evaluate
+    from attaware_jax.display.page import Explanation
+    from attaware_jax.evaluation.report import Evaluation, evaluate
     from attaware_jax.summarizer import Summarizer
     from attaware_jax.summary import EncodedDocument, Hypothesis, Summary
     from attaware_jax.training.api import train
+    from attaware_jax.tuning.api import tune
 
 __version__ = "0.1.0"
 __all__ = [
     "AttawareError",
     "AttawareWarning",
     "EncodedDocument",
+    "Evaluation",
+    "Explanation",
     "Hypothesis",
     "Summarizer",
     "Summary",
     "evaluate",
     "train",
+    "tune",
 ]
 
 # Imported on first use, so that `attaware --help` does not wait for JAX.
 _HOMES = {
     "EncodedDocument": "summary",
+    "Evaluation": "evaluation.report",
+    "Explanation": "display.page",
     "Hypothesis": "summary",
     "Summary": "summary",
     "Summarizer": "summarizer",
     "evaluate": "evaluation.report",
     "train": "training.api",
+    "tune": "tuning.api",
 }
 
 

@@ -11,6 +11,10 @@ from attaware_jax.validation import check_fields
 
 Precision = Literal["float32", "bfloat16", "float16", "int8"]
 Stopping = Literal["finished", "heuristic", "bound"]
+Unit = Literal["tokens", "words"]
+Method = Literal[
+    "attention", "beam", "consensus", "mbr", "abbreviated", "length-reward", "coverage", "ctrl"
+]
 
 DEFAULT_MODEL = "facebook/bart-large-cnn"
 
@@ -19,18 +23,24 @@ DEFAULT_MODEL = "facebook/bart-large-cnn"
 class Options:
     """How to decode. An option left at None takes the method's own value."""
 
-    method: Literal["attention", "beam"] = "attention"
-    """Attention-aware search, or beam search as transformers would run the checkpoint."""
-    budget: Literal["predictor", "oracle"] = "predictor"
-    """Where the budget comes from. The oracle needs a reference summary."""
+    method: Method = "attention"
+    """Attention-aware search; beam search as transformers would run the checkpoint; consensus,
+    the best and slowest; or one of the systems that they are compared with."""
+    budget: Literal["predictor", "oracle", "samples"] | None = None
+    """Where the budget comes from: the predictor if there is one, or else the model's own samples.
+    The oracle needs a reference summary."""
     preset: Literal["default", "paper"] = "default"
     """The paper's authors block no n-grams and stop at 152 tokens."""
     beams: int | None = None
     """Beam size. Attention: 4."""
     beta: float | None = None
-    """Weight of the attention score: 12, or 100 with the oracle."""
+    """Weight of the attention score: as tuned, or 12; 30 with a focus; 100 with the oracle."""
     gamma: float | None = None
-    """Weight of the length reward: 1.5, or 1 with the oracle."""
+    """Weight of the length reward: as tuned, or 1.5; 1 with the oracle."""
+    weight: float | None = None
+    """Weight of what the methods length-reward and coverage add to a finished beam."""
+    repetition_penalty: float | None = None
+    """Multiplies the log-probabilities of tokens already written. Attention: 1."""
     min_length: int | None = None
     """Fewest tokens, counted as transformers does. Attention: no minimum."""
     max_length: int | None = None
@@ -44,13 +54,37 @@ class Options:
     stopping: Stopping | None = None
     """Stop when K hypotheses have finished (attention's default), or no better one is likely,
     or none is possible."""
+    samples: int | None = None
+    """How many summaries to sample, for a sampled budget, consensus and mbr: 8."""
+    seed: int = 0
+    """With the document, decides the samples."""
+    length_unit: Unit = "tokens"
+    """What a length counts."""
+    focus_strength: float = 1.0
+    """How hard a focus pulls. Much above 1, the text garbles."""
+    avoid_strength: float = 1.0
+    """From 0, no effect, to 1, which hides the avoided text from the decoder."""
+    windows: bool = False
+    """Summarise all of a long document, window by window, instead of cutting it."""
 
     def __post_init__(self) -> None:
+        at_least_zero = "beta gamma weight min_length no_repeat_ngram_size seed"
         check_fields(
-            self, beams=1, beta=0, gamma=0, min_length=0, max_length=2, no_repeat_ngram_size=0
+            self,
+            beams=1,
+            samples=1,
+            max_length=2,
+            repetition_penalty=0.01,
+            focus_strength=0,
+            avoid_strength=0,
+            **dict.fromkeys(at_least_zero.split(), 0),
         )
         if self.min_length and self.max_length and self.min_length > self.max_length:
             raise AttawareError(
                 f"min_length ({self.min_length}) is above max_length ({self.max_length}). "
                 "Lower the first or raise the second."
             )
+
+    @property
+    def needs_reference(self) -> bool:
+        return self.budget == "oracle" and self.method not in ("beam", "mbr", "coverage", "ctrl")

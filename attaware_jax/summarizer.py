@@ -1,25 +1,30 @@
 """Text in, `Summary` out."""
 
 import warnings
+import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, overload
 
-import numpy as np
 from tqdm.auto import tqdm
 
 from attaware_jax.budgets.predictor import Predictor
+from attaware_jax.budgets.styles import Styles
 from attaware_jax.data.limits import checked_text
-from attaware_jax.data.objects import Documents, one_for_each
+from attaware_jax.data.objects import Documents
+from attaware_jax.display.page import Explanation
 from attaware_jax.errors import AttawareError, AttawareWarning
 from attaware_jax.methods.engine import Engine
-from attaware_jax.methods.recipe import Recipe
-from attaware_jax.models.batching import encode
+from attaware_jax.methods.schedule import default_batch_size
+from attaware_jax.models.batching import encode_one
 from attaware_jax.models.pretrained import Pretrained, load_pretrained
 from attaware_jax.options import DEFAULT_MODEL, Options, Precision
-from attaware_jax.pipeline import Pipeline, Request
+from attaware_jax.pipeline.arguments import split_arguments
+from attaware_jax.pipeline.retrace import retrace
+from attaware_jax.pipeline.stream import Pipeline, Request
+from attaware_jax.pipeline.system import System, Wishes
 from attaware_jax.summary import EncodedDocument, Summary
-from attaware_jax.validation import check_value, from_keywords
+from attaware_jax.validation import check_value
 
 _PROGRESS_DELAY_SECONDS = 3
 
@@ -33,6 +38,7 @@ class Summarizer:
         self._pretrained = pretrained
         self._predictor = predictor
         self._origin = origin
+        self._styles = Styles(pretrained, predictor, origin["allow_other_model"])
 
     @classmethod
     def from_pretrained(
@@ -53,7 +59,7 @@ class Summarizer:
                 that ships for these weights, if there is one.
             allow_other_model: Accept a predictor made for other weights of the same shapes.
             precision: By default float32 on a CPU, and half precision on an accelerator.
-            params: The parameters of a FlaxBart from transformers 4, in place of the saved ones.
+            params: The parameters of a Flax model from transformers 4, in place of the saved ones.
             devices: The JAX devices to split batches among; by default all of this process's.
         """
         chosen = None if predictor is None else Predictor.load(predictor)
@@ -87,7 +93,6 @@ class Summarizer:
         self,
         documents: Any,
         *,
-        budget: Any = "predictor",
         reference: str | Iterable[str] | None = None,
         column: str | None = None,
         batch_size: int | None = None,
@@ -96,46 +101,66 @@ class Summarizer:
     ) -> Any:
         """Summarise one document, or many; many give a list in the same order.
 
+        With many documents, `length`, `focus`, `avoid` and `style` take one value for all, or a
+        list with a value or None for each.
+
         Args:
             documents: A text or an `EncodedDocument`; or a list, iterator, pandas column or
                 table, `datasets` object or `Dataset.map` batch of them.
-            budget: "predictor", "oracle", or your own array for each document, with one value
-                for each source token.
             reference: The oracle's reference summary for each document. A table's own summary
                 column serves by default.
             column: The column that holds the documents, if its name is not a usual one.
             batch_size: How many documents are searched at once; by default, what suits the device.
             progress: Show a progress bar once a list has taken a few seconds.
-            **options: `method`, `preset`, `beams`, `beta`, `gamma`, `min_length`, `max_length`,
-                `length_penalty`, `no_repeat_ngram_size`, `ban_bos` and `stopping`.
+            **options: Those below, and the manual's other decoding options.
+
+        Keyword Args:
+            method (str): "attention", "beam", "consensus", or one of the paper's baselines.
+            budget (str | array): "predictor", "samples", "oracle", or your own array for each
+                document, with one value for each source token.
+            length (int): The length to aim for, in `length_unit`: "tokens" or "words".
+            focus (str | tuple | list): What to bring in: a phrase, which stands for the sentences
+                that hold it; a `(start, end)` span of characters; or a list of them.
+            avoid (str | tuple | list): What to leave out, likewise.
+            style (str | dict): A shipped predictor's name or a predictor's folder, or a dict of
+                them with weights to blend by.
+            windows (bool): Summarise all of a long document instead of cutting it.
+            reward (Callable): `reward(T, Z)` on arrays, in place of the paper's length reward.
+            scorer (Callable): Makes your own `attaware_jax.search.Scorer` from the budgets.
 
         Raises:
             AttawareError: Before any decoding, if a document or an option is unusable.
         """
-        is_named = isinstance(budget, str)
-        settings = from_keywords(Options, options | ({"budget": budget} if is_named else {}))
-        pipeline = self._pipeline(settings, batch_size, budget_is_given=not is_named)
-        needs_reference = pipeline.engine.recipe.budget == "oracle"
-        if reference is not None and not needs_reference:
-            message = "The reference is ignored. Only budget='oracle' reads it."
-            warnings.warn(message, AttawareWarning, stacklevel=2)
-        found = Documents.of(documents, column, reference, needs_reference)
-        budgets = one_for_each(None if is_named else budget, found, "budget")
-        requests = list(map(Request, found.texts, found.references, budgets))
-        found.checked(pipeline.check, requests)
+        return self._run(documents, [options], reference, column, batch_size, progress)[0]
 
-        results = {}
-        quiet = found.is_single or not progress or None
-        bar = tqdm(total=len(requests), unit="doc", delay=_PROGRESS_DELAY_SECONDS, disable=quiet)
-        with bar:
-            for number, result in pipeline.stream(requests):
-                if isinstance(result, AttawareError):
-                    raise found.blame(number, result)
-                results[number] = result
-                bar.update()
-        summaries = [results[number] for number in range(len(requests))]
-        _warn_about(summaries)
-        return summaries[0] if found.is_single else summaries
+    def compare(
+        self,
+        documents: Any,
+        systems: Mapping[Any, Mapping[str, Any]],
+        *,
+        reference: str | Iterable[str] | None = None,
+        column: str | None = None,
+        batch_size: int | None = None,
+        progress: bool = True,
+    ) -> dict[Any, Any]:
+        """What `summarize` gives for each of several settings, with all common work done once.
+
+        A document is encoded once. Systems share their samples, and those that differ only in
+        their minimum length or their final ranking share one search.
+
+        Args:
+            documents: As for `summarize`.
+            systems: For each name, the options of `summarize`.
+            reference: As for `summarize`.
+            column: As for `summarize`.
+            batch_size: As for `summarize`. Each kind of search holds a batch of its own.
+            progress: As for `summarize`.
+        """
+        is_right = isinstance(systems, Mapping) and systems
+        if not is_right or not all(isinstance(each, Mapping) for each in systems.values()):
+            raise AttawareError("Give the systems as a dict, such as {'short': {'length': 30}}.")
+        found = self._run(documents, [*systems.values()], reference, column, batch_size, progress)
+        return dict(zip(systems, found, strict=True))
 
     def encode(self, documents: Any, *, column: str | None = None) -> Any:
         """Run the encoder once, for as many calls of `summarize` as follow.
@@ -146,21 +171,72 @@ class Summarizer:
         texts = found.checked(lambda text: checked_text(text, "document"), found.texts)
         encoded = []
         for text in texts:
-            tokens, cut = pretrained.tokenizer.source(text, pretrained.positions)
-            states = np.array(encode(pretrained, pretrained.placement.fill([tokens]))[0])
-            encoded.append(EncodedDocument(cut, tokens, states[: len(tokens)], pretrained.identity))
+            tokens, cut, spans = pretrained.tokenizer.source(text, pretrained.positions)
+            states = encode_one(pretrained, tokens)
+            encoded.append(EncodedDocument(cut, tokens, states, pretrained.identity, text, spans))
         return encoded[0] if found.is_single else encoded
 
-    def _pipeline(
-        self, options: Options, batch_size: int | None, budget_is_given: bool = False
-    ) -> Pipeline:
-        if batch_size is not None:
-            batch_size = check_value("batch_size", batch_size, int, minimum=1)
-        pretrained = self._pretrained
-        recipe = Recipe.resolve(
-            options, pretrained.generation, pretrained.positions, budget_is_given
-        )
-        return Pipeline(Engine(pretrained, recipe, self._predictor, batch_size))
+    def explain(self, summary: Summary | str | EncodedDocument, **options: Any) -> Explanation:
+        """Show what each word of a summary attended to, beside beam search's summary.
+
+        Args:
+            summary: A `Summary` from this model, or a document to summarise first.
+            **options: For a document, those of `summarize`.
+        """
+        if isinstance(summary, str | EncodedDocument):
+            summary = self.summarize(summary, **options)
+        elif options or not isinstance(summary, Summary):
+            raise AttawareError("Give one Summary alone, or one document with its options.")
+        if summary._origin.model != self._pretrained.fingerprint:
+            raise AttawareError("Another model wrote this summary. Explain it with that one.")
+        baseline = None
+        if summary.document:
+            is_split = summary._origin.passes[0].source != slice(0, len(summary.source_tokens))
+            with warnings.catch_warnings(action="ignore", category=AttawareWarning):
+                baseline = self.summarize(summary.document, method="beam", windows=is_split)
+        return Explanation(summary, baseline, retrace(self._pretrained, summary))
+
+    def _run(
+        self,
+        documents: Any,
+        systems: Sequence[Mapping[str, Any]],
+        reference: Any,
+        column: str | None,
+        batch_size: int | None,
+        progress: bool,
+    ) -> list[Any]:
+        found, arguments = split_arguments(documents, column, reference, systems)
+        made = []
+        for options, wishes, plug_ins in arguments:
+            made.append(self._system(options, wishes[0] if wishes else Wishes(), **plug_ins))
+        pipeline = self._pipeline(made, batch_size)
+        by_document = zip(*(wishes for _, wishes, _ in arguments), strict=True)
+        requests = list(map(Request, found.texts, by_document))
+        found.checked(pipeline.check, requests)
+
+        results = {}
+        quiet = found.is_single or not progress or None
+        bar = tqdm(total=len(requests), unit="doc", delay=_PROGRESS_DELAY_SECONDS, disable=quiet)
+        with bar:
+            for number, result in pipeline.stream(requests):
+                if isinstance(result, AttawareError):
+                    raise found.blame(number, result)
+                for summary in result:
+                    summary._origin.explain = weakref.WeakMethod(self.explain)
+                results[number] = result
+                bar.update()
+        lists = [[results[n][system] for n in range(len(requests))] for system in range(len(made))]
+        _warn_about(max(lists, key=lambda each: sum(bool(summary.warnings) for summary in each)))
+        return [each[0] if found.is_single else each for each in lists]
+
+    def _system(self, options: Options, usual: Wishes, **plug_ins: Any) -> System:
+        return System(self._pretrained, self._styles, options, usual, **plug_ins)
+
+    def _pipeline(self, systems: Sequence[System], batch_size: int | None) -> Pipeline:
+        if batch_size is None:
+            batch_size = default_batch_size(self._pretrained, [each.recipe for each in systems])
+        batch_size = check_value("batch_size", batch_size, int, minimum=1)
+        return Pipeline(Engine(self._pretrained, batch_size), systems)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle as a way to load it again. `Dataset.map` hashes this, not gigabytes of weights."""
@@ -183,11 +259,11 @@ def _reload(origin: dict[str, Any], identity: tuple[str, str | None]) -> Summari
     return summarizer
 
 
-def _warn_about(summaries: list[Summary]) -> None:
+def _warn_about(summaries: Sequence[Summary]) -> None:
     """One warning for the call, however many documents it had."""
     flagged = [(number, each.warnings) for number, each in enumerate(summaries) if each.warnings]
     if flagged:
         number, notes = flagged[0]
         count = f"{len(flagged)} of {len(summaries)} summaries have `.warnings`. Number {number}: "
         message = (count if len(summaries) > 1 else "") + " ".join(notes)
-        warnings.warn(message, AttawareWarning, stacklevel=3)
+        warnings.warn(message, AttawareWarning, stacklevel=4)

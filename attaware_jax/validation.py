@@ -2,7 +2,7 @@
 
 import difflib
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from numbers import Integral, Real
 from types import NoneType, UnionType
@@ -15,13 +15,16 @@ Settings = TypeVar("Settings")
 _NAMES = {int: "a whole number", float: "a finite number", bool: "True or False"}
 
 
-def from_keywords(kind: type[Settings], keywords: Mapping[str, Any]) -> Settings:
-    known = [field.name for field in fields(kind)]  # type: ignore[arg-type]
+def from_keywords(
+    kind: type[Settings], keywords: Mapping[str, Any], others: Sequence[str] = ()
+) -> Settings:
+    """`others` are allowed too, and left for the caller."""
+    known = [*(field.name for field in fields(kind)), *others]  # type: ignore[arg-type]
     for name in keywords.keys() - known:
         close = difflib.get_close_matches(name, known, n=1)
         cure = f"Did you mean {close[0]!r}?" if close else f"Choose from {', '.join(known)}."
         raise AttawareError(f"Unknown option {name!r}. {cure}")
-    return kind(**keywords)
+    return kind(**{name: value for name, value in keywords.items() if name not in others})
 
 
 def check_fields(settings: Any, **minimums: float) -> None:

@@ -14,12 +14,13 @@ from flax import nnx
 
 from attaware_jax.budgets.networks import Features
 from attaware_jax.budgets.predictor import architecture_for
+from attaware_jax.methods.plug_ins import PlugIns
 from attaware_jax.methods.recipe import Recipe
 from attaware_jax.methods.schedule import default_batch_size
 from attaware_jax.models import kernels
 from attaware_jax.models.pretrained import Pretrained, load_pretrained
 from attaware_jax.options import DEFAULT_MODEL, Options, Precision
-from attaware_jax.search import beam
+from attaware_jax.search.loop import advance
 from attaware_jax.training.batches import Batch
 from attaware_jax.training.options import TrainingOptions
 from attaware_jax.training.plan import Plan
@@ -52,24 +53,24 @@ def machine(dtype: str, size: int) -> tuple[float, float]:
 def encoder(pretrained: Pretrained, documents: int) -> Work:
     config, model, n = pretrained.config, pretrained.model, pretrained.positions
     tokens, bias = jnp.ones((documents, n), jnp.int32), jnp.zeros((documents, n))
-    width = config.d_model
-    layer = n * width * (8 * width + 4 * config.encoder_ffn_dim + 4 * n)
-    operations = config.encoder_layers * layer + config.decoder_layers * 4 * n * width**2
+    width = config.width
+    layer = n * width * (8 * width + 4 * config.encoder.feed_forward + 4 * n)
+    operations = config.encoder.layers * layer + config.decoder.layers * 4 * n * width**2
     read = (pretrained.weight_bytes - _step_bytes(pretrained)) / documents
     return lambda: model.remember(model.encode(tokens, bias), bias, n), documents, operations, read
 
 
 def search_step(pretrained: Pretrained, documents: int) -> Work:
     config, model, n = pretrained.config, pretrained.model, pretrained.positions
-    recipe = Recipe.resolve(Options(method="beam"), pretrained.generation, n)
-    search = recipe.search(pretrained.generation, None).replace(max_steps=_STEPS)
-    memory = model.remember(jnp.ones((documents, n, config.d_model)), jnp.zeros((documents, n)), n)
+    recipes = [Recipe.resolve(Options(method="beam"), pretrained)] * documents
+    search = PlugIns(pretrained, recipes).search(None).replace(max_steps=_STEPS)
+    memory = model.remember(jnp.ones((documents, n, config.width)), jnp.zeros((documents, n)), n)
     caches = [model.init_cache(memory, search.beams, search.capacity)]
     read = _step_bytes(pretrained) + _bytes((memory, [each.main for each in caches[0].layers]))
 
     @partial(jax.jit, donate_argnames="cache")
     def run(model: Any, cache: Any) -> Any:
-        return beam.advance(model, search, beam.init(search, cache, n), documents)
+        return advance(model, search, search.init(cache, n), documents)
 
     def call() -> Any:
         state = run(model, caches.pop())
@@ -77,9 +78,9 @@ def search_step(pretrained: Pretrained, documents: int) -> Work:
         return state
 
     steps = int(call().steps.max())
-    width = config.d_model
-    layer = width * (12 * width + 4 * config.decoder_ffn_dim + 4 * n)
-    row = config.decoder_layers * layer + 2 * width * config.vocab_size
+    width = config.width
+    layer = width * (12 * width + 4 * config.decoder.feed_forward + 4 * n)
+    row = config.decoder.layers * layer + 2 * width * config.vocab_size
     return call, steps, documents * search.beams * row, read
 
 
@@ -120,8 +121,8 @@ def main(model: str = DEFAULT_MODEL, precision: Precision | None = None) -> None
     is_cpu = pretrained.placement.is_cpu
     speed, bandwidth = machine(pretrained.precision, 2048 if is_cpu else 8192)
     print(f"\nMatrix speed {speed / 1e9:,.0f} GFLOP/s, bandwidth {bandwidth / 1e9:,.0f} GB/s.")
-    recipe = Recipe.resolve(Options(method="beam"), pretrained.generation, pretrained.positions)
-    batch = default_batch_size(pretrained, recipe)
+    recipe = Recipe.resolve(Options(method="beam"), pretrained)
+    batch = default_batch_size(pretrained, [recipe])
     print_header(f"phase, {pretrained.precision}", "ms", "of matrix speed", "of bandwidth")
     for name, work, documents in (
         (

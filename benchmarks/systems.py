@@ -144,7 +144,9 @@ def _one_of_each_shape(model: str, texts: list[str]) -> list[str]:
     from attaware_jax.models.batching import fine_bucket
     from attaware_jax.models.tokenizer import Tokenizer
 
-    tokenizer = Tokenizer.from_repository(Repository(model, "model", "config.json"), sys.maxsize)
+    tokenizer = Tokenizer.from_repository(
+        Repository(model, "model", "config.json"), sys.maxsize, ""
+    )
     shapes = {fine_bucket(len(tokenizer.source(text, 1024).tokens), 1024): text for text in texts}
     return list(shapes.values()) if len(shapes) > 4 else texts  # Fewer would not fill a batch.
 

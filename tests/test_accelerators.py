@@ -10,6 +10,7 @@ from flax import nnx
 from attaware_jax import Summarizer, train
 from attaware_jax.budgets.networks import Features
 from attaware_jax.budgets.predictor import architecture_for
+from attaware_jax.methods.plug_ins import PlugIns
 from attaware_jax.methods.recipe import Recipe
 from attaware_jax.models.pretrained import load_pretrained
 from attaware_jax.options import Options
@@ -45,13 +46,13 @@ def test_encoding_and_search_lower_to_one_loop_with_the_platforms_kernels(
 ):
     pretrained = load_pretrained(model, precision, devices=jax.devices("cpu")[:1])
     tokens, bias = np.zeros((2, 64), np.int32), np.zeros((2, 64), np.float32)
-    recipe = Recipe.resolve(Options(), pretrained.generation, pretrained.positions)
+    recipe = Recipe.resolve(Options(), pretrained).aimed_at(20)
 
     def summarize(model, search, tokens, bias):
         memory = model.remember(model.encode(tokens, bias), bias, 64)
         return beam_search(model, search, model.init_cache(memory, 4, search.capacity), 64)
 
-    search = recipe.search(pretrained.generation, bias + 0.3)
+    search = PlugIns(pretrained, [recipe] * 2).search(bias + 0.3)
     program = lowered(summarize, platform, pretrained.model, search, tokens, bias)
     # The CPU has a second loop, over the encoder's heads.
     assert program.count("stablehlo.while") == (2 if platform == "cpu" else 1)

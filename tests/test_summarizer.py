@@ -23,8 +23,8 @@ def tokens(summaries):
 
 
 def test_the_public_names():
-    public = "AttawareError AttawareWarning EncodedDocument Hypothesis Summarizer Summary"
-    public += " evaluate train"
+    public = "AttawareError AttawareWarning EncodedDocument Evaluation Explanation Hypothesis"
+    public += " Summarizer Summary evaluate train tune"
     assert [getattr(attaware_jax, name).__name__ for name in attaware_jax.__all__] == public.split()
 
 

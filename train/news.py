@@ -1,61 +1,55 @@
-"""Trains `news`, the predictor that ships for facebook/bart-large-cnn.
+"""Trains a predictor on CNN/DailyMail. For facebook/bart-large-cnn, it is the shipped `news`.
 
-    python train/news.py DATA OUTPUT [--cache FOLDER] [--ship]
-
-DATA holds CNN/DailyMail as train, validation and validation_extra.jsonl.gz, each row with a
+DATA/cnn_dailymail holds train, validation and validation_extra.jsonl.gz, each row with a
 `document` and a `summary`. The same command resumes an interrupted run.
 """
 
-import gzip
-import json
-import shutil
 from pathlib import Path
 
 import tyro
 
 import attaware_jax
+from decode.setup import Pair, read_pairs
+from train.shipping import ship_as
 
-PAIRS = 1500
 TUNING_ROWS = 200
 LONGEST_CNN_STORY = 3000  # In characters. Short ones cost the encoder half as much.
-SHIPPED = Path(attaware_jax.__file__).parent / "budgets" / "shipped" / "news"
-
-Row = dict[str, str]
 
 
-def read(path: Path) -> list[Row]:
-    with gzip.open(path, "rt", encoding="utf-8") as file:
-        return [json.loads(line) for line in file]
-
-
-def mostly_daily_mail(rows: list[Row]) -> list[Row]:
+def mostly_daily_mail(pairs: list[Pair]) -> list[Pair]:
     """The official mix is 90 % Daily Mail, with longer summaries, and these files are mostly CNN.
 
     So take every story that never names CNN, and only then fill up with those that do.
     """
-    daily_mail = [row for row in rows if "CNN" not in row["document"]]
-    cnn = [row for row in rows if "CNN" in row["document"]]
-    short_cnn = [row for row in cnn if len(row["document"]) <= LONGEST_CNN_STORY]
-    return (daily_mail + short_cnn)[:PAIRS]
+    daily_mail = [pair for pair in pairs if "CNN" not in pair.document]
+    cnn = [pair for pair in pairs if "CNN" in pair.document]
+    return daily_mail + [pair for pair in cnn if len(pair.document) <= LONGEST_CNN_STORY]
 
 
-def main(data: Path, output: Path, /, cache: Path | None = None, ship: bool = False) -> None:
+def main(
+    data: Path,
+    output: Path,
+    /,
+    pairs: int = 1500,
+    model: str = "facebook/bart-large-cnn",
+    cache: Path | None = None,
+    ship: bool = False,
+) -> None:
     validation, train, extra = (
-        read(data / f"{name}.jsonl.gz") for name in ("validation", "train", "validation_extra")
+        read_pairs(data, "cnn_dailymail", split)
+        for split in ("validation", "train", "validation_extra")
     )
     result = attaware_jax.train(
-        mostly_daily_mail(validation[TUNING_ROWS:] + train + extra),
+        mostly_daily_mail(validation[TUNING_ROWS:] + train + extra)[:pairs],
         output,
         validation=validation[:TUNING_ROWS],
-        model="facebook/bart-large-cnn",
+        model=model,
         precision="float32",
         cache=cache,
     )
     print(result)
     if ship:
-        SHIPPED.mkdir(parents=True, exist_ok=True)
-        for path in output.glob("predictor.*"):
-            shutil.copy(path, SHIPPED)
+        ship_as("news", output)
 
 
 if __name__ == "__main__":

@@ -24,8 +24,8 @@ def decoder_inputs(pretrained: Pretrained, reference: str) -> Int[np.ndarray, " 
     """What the decoder would be fed, were it to generate the reference and the end token."""
     forced = pretrained.generation.forced_inputs
     room = pretrained.positions - 1 - len(forced)
-    words, _ = pretrained.tokenizer.words(as_the_model_writes(reference), room)
-    return np.array(forced + words, np.int32)
+    words = pretrained.tokenizer.words(as_the_model_writes(reference), room)
+    return np.array([*forced, *words.tokens], np.int32)
 
 
 def oracle_budget(

@@ -1,6 +1,7 @@
 """A trained predictor: a network, the model that it was trained for, and its folder on disk."""
 
 import hashlib
+import math
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -19,10 +20,12 @@ from attaware_jax.hub import Repository
 from attaware_jax.models.batching import Encoded
 from attaware_jax.models.cache import MASKED
 from attaware_jax.models.pretrained import Pretrained
+from attaware_jax.options import Options
 
 FORMAT_VERSION = 1
 RECORD, WEIGHTS = "predictor.json", "predictor.safetensors"
 SHIPPED = Path(__file__).parent / "shipped"
+TUNED = ("beta", "gamma", "no_repeat_ngram_size")
 _DEFAULT = "news"
 
 
@@ -33,20 +36,24 @@ class Predictor:
     model_name: str
     model_fingerprint: str
     training: dict[str, Any] = field(default_factory=dict)
+    decoding: dict[str, Any] = field(default_factory=dict)
+    tuning: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def load(cls, name: str | Path) -> "Predictor":
         """By folder, by the name of a shipped predictor, or by hub name, in that order."""
-        shipped = {folder.name: folder for folder in SHIPPED.glob("*")}
         if isinstance(name, str) and not Path(name, RECORD).exists():
-            name = shipped.get(name, name)
+            name = shipped().get(name, name)
         repository = Repository(name, "predictor", RECORD)
         record = read_record(repository.marker, "predictor", FORMAT_VERSION)
         try:
             architecture = Architecture(**record["architecture"])
             network = _restore(architecture, load_file(repository.require(WEIGHTS)))
-            base = record["base_model"]
-            return cls(architecture, network, base["name"], base["fingerprint"], record["training"])
+            base, decoding = record["base_model"], record.get("decoding", {})
+            decoding = {option: decoding[option] for option in TUNED if option in decoding}
+            Options(**decoding)
+            notes = record["training"], decoding, record.get("tuning", {})
+            return cls(architecture, network, base["name"], base["fingerprint"], *notes)
         except (KeyError, TypeError, SafetensorError) as error:
             raise AttawareError(
                 f"The predictor {name} is damaged ({type(error).__name__}: {error}). "
@@ -68,6 +75,8 @@ class Predictor:
             "architecture": asdict(self.architecture),
             "training": self.training,
         }
+        if self.decoding:
+            fields |= {"decoding": self.decoding, "tuning": self.tuning}
         write_record(folder / RECORD, "predictor", FORMAT_VERSION, fields)
 
     def digest(self) -> str:
@@ -97,14 +106,18 @@ class Predictor:
         return _predict(self.network, encoded.states, opening, encoded.memory.bias)
 
 
+def shipped() -> dict[str, Path]:
+    return {path.parent.name: path.parent for path in sorted(SHIPPED.glob(f"*/{RECORD}"))}
+
+
 def architecture_for(pretrained: Pretrained, kind: Any) -> Architecture:
     return Architecture(
         kind=kind,
-        width=pretrained.config.d_model,
+        width=pretrained.config.width,
         positions=pretrained.positions,
         forced_steps=len(pretrained.generation.forced_inputs),
-        heads=pretrained.config.encoder_attention_heads,
-        feed_forward=pretrained.config.encoder_ffn_dim,
+        heads=math.gcd(pretrained.config.encoder.heads, pretrained.config.width),
+        feed_forward=pretrained.config.encoder.feed_forward,
     )
 
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import tyro
 
 from attaware_jax.data.input import InputOptions
-from attaware_jax.data.limits import checked_text
 from attaware_jax.data.output import json_line
+from attaware_jax.data.pairs import checked_pair
 from attaware_jax.data.reader import Row, open_table
 from attaware_jax.data.system_output import read_summaries
 from attaware_jax.errors import AttawareError, AttawareWarning
@@ -41,7 +41,11 @@ class Evaluate:
             raise AttawareError("There is nothing to score. Name an output file after the input.")
         with open_table(self.input, self.reading, needs_reference=True) as table:
             rows = list(table)
-        usable = [number for number, row in enumerate(rows) if _is_usable(row, self.input)]
+        usable = [
+            number
+            for number, row in enumerate(rows)
+            if checked_pair(f"{self.input}, {row.place}", row.document, row.reference)
+        ]
         systems = {str(path): self._aligned(path, rows) for path in self.outputs}
         for name, texts in systems.items():
             if empty := sum(not texts[number] for number in usable):
@@ -79,16 +83,6 @@ class Evaluate:
                     f"has {row.id!r}. Give the same documents in the same order."
                 )
         return [output.text for output in outputs]
-
-
-def _is_usable(row: Row, name: str) -> bool:
-    try:
-        checked_text(row.document, "document")
-        checked_text(row.reference, "reference")
-    except AttawareError as error:
-        warnings.warn(f"{name}, {row.place}: {error}", AttawareWarning, stacklevel=2)
-        return False
-    return True
 
 
 def _record(evaluation: "Evaluation", ids: list[Any]) -> dict[str, Any]:

@@ -22,9 +22,10 @@ from attaware_jax.summary import Summary
 
 if TYPE_CHECKING:
     from attaware_jax.cli.summarize import Summarize
-    from attaware_jax.pipeline import Pipeline
+    from attaware_jax.pipeline.stream import Pipeline
 
 _FIELDS = ("id", "summary", "tokens", "tokens_cut", "hit_cap", "warnings", "error")
+_STEERED = ("length_asked", "length_reached", "unsupported")
 
 
 class FileRun:
@@ -33,7 +34,8 @@ class FileRun:
     def __init__(self, command: "Summarize", table: Table) -> None:
         self._command = command
         self._table = table
-        self._fields = [*_FIELDS, *["n_best"] * bool(command.n_best)]
+        is_steered = bool(command.steering.for_all_rows() or command.steering.columns)
+        self._fields = [*_FIELDS, *_STEERED * is_steered, *["n_best"] * bool(command.n_best)]
         self._kept: dict[str, str] = {}
         self._refuse_to_write_into_input()
         digest, count = hashlib.sha256(), 0
@@ -43,6 +45,8 @@ class FileRun:
                 checked_text(row.document, f"document in {table.name}")
             others = row.others if command.keep_columns else {}
             digest.update(json_line([row.id, row.document, row.reference, others]))
+            if cells := command.steering.cells(row):
+                digest.update(json_line(cells))
             for name in others:
                 self._keep(name)
         self._digest = f"{count} rows, {digest.hexdigest()[:24]}"
@@ -86,6 +90,7 @@ class FileRun:
             "output_format": layout.format,
             "fields": self._fields,
             "n_best": command.n_best,
+            "steering": command.steering.for_all_rows(),
         }
         with closing(RunOutput(path, layout, count, cluster, command.overwrite)) as output:
             output.check(settings)
@@ -112,15 +117,14 @@ class FileRun:
         precision = command.model.precision or record.get("settings", {}).get("precision")
         flags: dict[str, Any] = asdict(command.model) | {"precision": precision}
         summarizer = Summarizer.from_pretrained(**flags, predictor=command.predictor)
-        pipeline = summarizer._pipeline(
-            command.decoding, command.batch_size or record.get("batch_size")
-        )
-        return pipeline, pipeline.engine.settings()
+        system = summarizer._system(command.decoding, command.steering.wishes(None))
+        batch_size = command.batch_size or record.get("batch_size")
+        return summarizer._pipeline([system], batch_size), system.settings()
 
     def _results(
         self, pipeline: "Pipeline", share: range, done: Container[int]
     ) -> Iterator[tuple[int, dict[str, Any]]]:
-        from attaware_jax.pipeline import Request
+        from attaware_jax.pipeline.stream import Request
 
         pending: dict[int, Row] = {}
         skip = _Shifted(done, share.start)
@@ -130,7 +134,7 @@ class FileRun:
             for number, row in enumerate(islice(self._table, first, first + len(share))):
                 if number not in skip:
                     pending[number] = row
-                yield Request(row.document, row.reference)
+                yield Request(row.document, [self._command.steering.wishes(row)])
 
         is_single, flagged = self._table.is_one_document, 0
         bar = tqdm(
@@ -142,8 +146,10 @@ class FileRun:
             disable=is_single or share.start > 0,
         )
         with bar:
-            for number, result in pipeline.stream(requests(), skip):
-                row = pending.pop(number)
+            for number, found in pipeline.stream(requests(), skip):
+                row, result = pending.pop(number), found[0] if isinstance(found, list) else found
+                if is_single and isinstance(result, AttawareError):
+                    raise result
                 yield share.start + number, self._output_row(row, result)
                 bar.update()
                 if isinstance(result, AttawareError):
@@ -172,6 +178,7 @@ class FileRun:
                 "warnings": list(result.warnings),
                 "n_best": [each.text for each in result.hypotheses[: self._command.n_best]],
             }
+            values |= {name: getattr(result, name) for name in _STEERED if name in self._fields}
         values |= {field: row.others.get(name) for name, field in self._kept.items()}
         return {field: values.get(field) for field in self._fields}
 

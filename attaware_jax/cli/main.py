@@ -10,13 +10,21 @@ from typing import Any, NoReturn
 
 from attaware_jax import __version__
 from attaware_jax.cli.evaluate import Evaluate
+from attaware_jax.cli.explain import Explain
 from attaware_jax.cli.flags import UsageError, parse
 from attaware_jax.cli.summarize import Summarize
 from attaware_jax.cli.train import Train
+from attaware_jax.cli.tune import Tune
 from attaware_jax.errors import AttawareError, AttawareWarning, is_out_of_memory
 
 FAILED, USAGE, BAD_ROWS, INTERRUPTED, PIPE_CLOSED = 1, 2, 3, 130, 141
-_COMMANDS: dict[str, Any] = {"summarize": Summarize, "train": Train, "evaluate": Evaluate}
+_COMMANDS: dict[str, Any] = {
+    "summarize": Summarize,
+    "explain": Explain,
+    "train": Train,
+    "tune": Tune,
+    "evaluate": Evaluate,
+}
 _RESUME = "With -o, the same command goes on where it stopped."
 
 

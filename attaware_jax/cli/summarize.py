@@ -9,6 +9,7 @@ import tyro
 
 from attaware_jax.cli import runtime
 from attaware_jax.cli.flags import ClusterFlags, ModelFlags
+from attaware_jax.cli.steering import SteeringFlags
 from attaware_jax.cluster import Cluster
 from attaware_jax.data.input import InputOptions
 from attaware_jax.data.output import OutputFormat
@@ -40,6 +41,7 @@ class Summarize:
     batch_size: int | None = None
     """Documents searched at once. By default, what suits the device."""
     model: ModelFlags
+    steering: SteeringFlags
     decoding: Options
     reading: InputOptions
     cluster: ClusterFlags
@@ -65,7 +67,7 @@ class Summarize:
         from attaware_jax.cli.file_run import FileRun
         from attaware_jax.data.reader import open_table
 
-        needs_reference = (self.decoding.method, self.decoding.budget) == ("attention", "oracle")
-        with open_table(self.input, self.reading, needs_reference) as table:
+        with open_table(self.input, self.reading, self.decoding.needs_reference) as table:
+            table.require(self.steering.columns)
             job = FileRun(self, table)
             return job.run(runtime.start(self.cluster))

@@ -25,7 +25,7 @@ class Train:
     validation_split: str | None = None
     """The split of --validation, or else of the input, to validate on."""
     init: str | None = None
-    """A predictor to adapt: a folder, a hub name or 'news'."""
+    """A predictor to adapt: a folder, a hub name, or a shipped one such as 'news'."""
     cache: Path | None = None
     """Where encoder states and targets are kept; ~/.cache/attaware/targets by default."""
     model: ModelFlags

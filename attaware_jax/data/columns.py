@@ -32,13 +32,13 @@ class Columns:
         if self.document is None and len(others) == 1 and not _is_one_of(others[0], ID_NAMES):
             document = others[0]
         else:
-            document = _choose("document", self.document, DOCUMENT_NAMES, others, names)
+            document = choose("document", self.document, DOCUMENT_NAMES, others, names)
         others = [name for name in names if name != document]
         reference = None
         if needs_reference or self.reference:
-            reference = _choose("reference", self.reference, REFERENCE_NAMES, others, names)
+            reference = choose("reference", self.reference, REFERENCE_NAMES, others, names)
         if self.id:
-            return Columns(document, reference, _choose("id", self.id, (), others, names))
+            return Columns(document, reference, choose("id", self.id, (), others, names))
         ids = (name for usual in ID_NAMES for name in others if _is_one_of(name, [usual]))
         return Columns(document, reference, next(ids, None))
 
@@ -79,7 +79,7 @@ def distinct(names: list[str]) -> list[str]:
     return list(spellings.values())
 
 
-def _choose(
+def choose(
     role: str, given: str | None, usual: tuple[str, ...], free: list[str], names: list[str]
 ) -> str:
     if given is not None:

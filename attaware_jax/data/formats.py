@@ -15,7 +15,7 @@ from attaware_jax.data.records import Records
 from attaware_jax.data.text import TextFile, open_bytes
 from attaware_jax.errors import AttawareError
 
-_BY_SUFFIX: dict[str, Format] = {
+BY_SUFFIX: dict[str, Format] = {
     ".jsonl": "jsonl",
     ".ndjson": "jsonl",
     ".json": "json",
@@ -58,7 +58,7 @@ def open_input(location: str, options: InputOptions, cleanup: ExitStack) -> Open
 
 
 def _open_file(path: Path, name: str, options: InputOptions, cleanup: ExitStack) -> Opened:
-    kind, columns = options.format or _BY_SUFFIX.get(suffix_of(path)), options.columns
+    kind, columns = options.format or BY_SUFFIX.get(suffix_of(path)), options.columns
     with open_bytes(path) as content:
         if kind == "parquet" or (kind is None and content.read(5) == b"PAR1\x15"):
             content.seek(0)
@@ -107,5 +107,5 @@ def _existing(name: str) -> Path | None:
 
 def _could_be_dataset(location: str) -> bool:
     suffix = suffix_of(Path(location))
-    is_file_name = suffix in _BY_SUFFIX or (suffix and suffix in plain_files.TEXT_SUFFIXES)
+    is_file_name = suffix in BY_SUFFIX or (suffix and suffix in plain_files.TEXT_SUFFIXES)
     return _DATASET_NAME.fullmatch(location) is not None and not is_file_name

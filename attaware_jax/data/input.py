@@ -1,7 +1,7 @@
 """How the user describes an input. Imports nothing heavy, so that `--help` is instant."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, fields
+from typing import Any, Literal
 
 from attaware_jax.data.columns import Columns
 from attaware_jax.validation import check_value
@@ -39,3 +39,9 @@ class InputOptions:
     @property
     def columns(self) -> Columns:
         return Columns(self.column, self.reference_column, self.id_column)
+
+
+def reading_options(keywords: dict[str, Any]) -> InputOptions:
+    """Takes its own out of `keywords`."""
+    names = [field.name for field in fields(InputOptions) if field.name in keywords]
+    return InputOptions(**{name: keywords.pop(name) for name in names})

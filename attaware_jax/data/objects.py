@@ -29,7 +29,7 @@ class Documents(NamedTuple):
             raise AttawareError("A path is not a document. Pass `path.read_text()`.")
         documents, reference = _from_arrow(documents), _from_arrow(reference)
         table = _as_table(documents)
-        if table is None and _is_many(documents):
+        if table is None and is_many(documents):
             documents = list(documents)
             table = _rows_as_table(documents)
         if table is not None:
@@ -38,7 +38,7 @@ class Documents(NamedTuple):
             reference = table[1](found.reference) if found.reference else reference
         elif needs_reference and reference is None:
             raise AttawareError("The oracle needs a reference summary. Pass reference=.")
-        is_single = not _is_many(documents)
+        is_single = not is_many(documents)
         bare = cls([documents] if is_single else list(documents), [], is_single)
         return bare._replace(references=one_for_each(reference, bare, "reference"))
 
@@ -60,7 +60,7 @@ def one_for_each(values: Any, documents: Documents, role: str) -> list[Any]:
     count = len(documents.texts)
     if values is None or documents.is_single:
         return [values] * count
-    listed = list(values) if _is_many(values) else [values]
+    listed = list(values) if is_many(values) else [values]
     if len(listed) != count:
         raise AttawareError(
             f"There are {count} documents but {len(listed)} {role}s. Give one for each."
@@ -76,7 +76,7 @@ def text_pairs(data: Any, columns: Columns) -> Iterator[tuple[Any, Any]]:
         yield from zip(table[1](found.document), table[1](found.reference), strict=True)
         return
     named = None
-    for row in data if _is_many(data) else [data]:
+    for row in data if is_many(data) else [data]:
         if isinstance(row, Mapping):
             named = named or columns.find(row, needs_reference=True)
             yield row.get(named.document), row.get(named.reference)
@@ -114,5 +114,14 @@ def _from_arrow(value: Any) -> Any:
     return value.to_pylist() if hasattr(value, "to_pylist") else value
 
 
-def _is_many(value: Any) -> bool:
-    return isinstance(value, Iterable) and not isinstance(value, str | bytes)
+def is_many(value: Any) -> bool:
+    is_scalar = isinstance(value, str | bytes) or getattr(value, "shape", None) == ()
+    return isinstance(value, Iterable) and not is_scalar
+
+
+def is_missing(value: Any) -> bool:
+    """An empty cell, as Python, NumPy, pandas or a spreadsheet has it."""
+    if isinstance(value, str):
+        return not value.strip()
+    is_nan = isinstance(value, float) and value != value
+    return value is None or is_nan or type(value).__name__ == "NAType"

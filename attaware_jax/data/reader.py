@@ -2,12 +2,12 @@
 
 import gzip
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from itertools import islice
 from typing import Any, NamedTuple
 
-from attaware_jax.data.columns import cell, distinct
+from attaware_jax.data.columns import cell, choose, distinct
 from attaware_jax.data.formats import Opened, open_input
 from attaware_jax.data.input import InputOptions
 from attaware_jax.errors import AttawareError
@@ -45,7 +45,15 @@ class Table:
                 f"{self.name} is plain text, with no reference summary. "
                 "Give a table with a document column and a summary column."
             )
-        self._columns = options.columns.find(names, needs_reference)
+        self._names, self._columns = names, options.columns.find(names, needs_reference)
+
+    def require(self, columns: Mapping[str, str]) -> None:
+        """Check that each role's column is there, beside the document's and the id's."""
+        others = [
+            name for name in self._names if name not in (self._columns.document, self._columns.id)
+        ]
+        for role, name in columns.items():
+            choose(role, name, (), others, others)
 
     def __iter__(self) -> Iterator[Row]:
         columns = self._columns

@@ -6,13 +6,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from attaware_jax.data.columns import cell
-from attaware_jax.data.formats import open_input
+from attaware_jax.data.formats import BY_SUFFIX, open_input
 from attaware_jax.data.input import InputOptions
 from attaware_jax.data.plain_files import suffix_of
 from attaware_jax.data.text import TextFile, encoding_error
 from attaware_jax.errors import AttawareError
-
-_TABLES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet")
 
 
 class Output(NamedTuple):
@@ -25,7 +23,8 @@ class Output(NamedTuple):
 def read_summaries(path: Path, limit: int | None) -> list[Output]:
     if not path.is_file():
         raise AttawareError(f"No such file: {path}. Check the path.")
-    file = None if suffix_of(path) in _TABLES else TextFile.of(path, str(path), None)
+    is_table = BY_SUFFIX.get(suffix_of(path), "lines") != "lines"
+    file = None if is_table else TextFile.of(path, str(path), None)
     if file and not file.head(2).startswith('{"'):
         lines = islice(file.lines(), limit)
         return [Output(None, _text(line, f"{path}, line {number}")) for number, line in lines]

@@ -8,7 +8,7 @@ from itertools import groupby
 from nltk.stem.porter import PorterStemmer
 from rouge_score import rouge_scorer, tokenize, tokenizers
 
-from attaware_jax.evaluation.sentences import split_sentences
+from attaware_jax.text.sentences import split_sentences
 
 ROUGES = ("rouge1", "rouge2", "rougeLsum")
 _UNSPACED_SCRIPT = re.compile("CJK|HIRAGANA|KATAKANA|THAI|LAO|KHMER|MYANMAR")
@@ -50,9 +50,15 @@ def score(summary: str, reference: str, document: str | None) -> dict[str, float
     scores["words"] = len(words)
     scores["repeated_trigrams"] = 100 * (len(trigrams) - len(set(trigrams))) / max(len(trigrams), 1)
     if document is not None:
-        known = set(_WORDS.tokenize(document))
+        known = _vocabulary(document)
         scores["novel_words"] = 100 * sum(word not in known for word in words) / max(len(words), 1)
     return scores
+
+
+@lru_cache(maxsize=1)
+def _vocabulary(document: str) -> frozenset[str]:
+    """Kept, as each system's summary of a document is scored in turn."""
+    return frozenset(_WORDS.tokenize(document))
 
 
 @lru_cache(maxsize=1 << 16)

@@ -73,7 +73,7 @@ class Evaluation:
             [system, *(f"{scores[metric].mean():.2f}" for metric in shown)]
             for system, scores in self.scores.items()
         ]
-        parts = [_table(["system", *map(_COLUMNS.__getitem__, shown)], means)]
+        parts = [markdown_table(["system", *map(_COLUMNS.__getitem__, shown)], means)]
         if others:
             form = "{:+.2f} [{:+.2f}, {:+.2f}]"
             gains = [
@@ -81,7 +81,9 @@ class Evaluation:
                 for system in others
             ]
             parts.append(
-                _table([f"minus {first}", *map(_COLUMNS.__getitem__, metrics.ROUGES)], gains)
+                markdown_table(
+                    [f"minus {first}", *map(_COLUMNS.__getitem__, metrics.ROUGES)], gains
+                )
             )
         return "\n\n".join([*parts, self.signature])
 
@@ -110,11 +112,18 @@ def evaluate(
     sources = one_for_each(documents, found, "source")
     if documents is not None:
         sources = found.checked(lambda text: checked_text(text, "document"), sources)
-    scores = {}
-    for system, outputs in systems.items():
-        texts = found.checked(_text_of, one_for_each(outputs, found, f"{system} output"))
-        rows = list(map(metrics.score, texts, targets, sources))
-        scores[str(system)] = {name: np.array([row[name] for row in rows]) for name in rows[0]}
+    texts = [
+        found.checked(_text_of, one_for_each(outputs, found, f"{system} output"))
+        for system, outputs in systems.items()
+    ]
+    by_document = []
+    for target, source, *candidates in zip(targets, sources, *texts, strict=True):
+        distinct = {text: metrics.score(text, target, source) for text in set(candidates)}
+        by_document.append([distinct[text] for text in candidates])
+    scores = {
+        str(system): {name: np.array([row[name] for row in rows]) for name in rows[0]}
+        for system, rows in zip(systems, zip(*by_document, strict=True), strict=True)
+    }
     signature = (
         f"documents:{len(targets)}|rouge-score:{metadata.version('rouge-score')}|stemmer:yes|"
         f"sentences:rules-1|non-latin:kept|interval:95%-bootstrap-{_RESAMPLES}|seed:{seed}"
@@ -143,7 +152,7 @@ def _text_of(summary: Any) -> str:
     return "" if isinstance(text, str) and not text.strip() else checked_text(text, "summary")
 
 
-def _table(header: list[str], rows: list[list[str]]) -> str:
+def markdown_table(header: list[str], rows: list[list[str]]) -> str:
     cells = [[cell.replace("|", r"\|") for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     cells.insert(1, ["-" * width for width in widths])

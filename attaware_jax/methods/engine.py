@@ -1,97 +1,62 @@
-"""Runs a recipe over many documents: tokens → encoder states → budget → search."""
+"""Runs jobs over many documents: tokens → encoder states → samples → budget → search."""
 
 import gc
 import warnings
-from collections.abc import Container, Iterator, Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Container, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Float
 
-from attaware_jax.budgets.oracle import oracle_budget
-from attaware_jax.budgets.predictor import Predictor
+from attaware_jax.ahead import one_ahead
 from attaware_jax.errors import AttawareError, AttawareWarning, is_out_of_memory
-from attaware_jax.methods.recipe import Recipe
-from attaware_jax.methods.schedule import PoolPlan, default_batch_size, plan_pools
-from attaware_jax.models.batching import (
-    Encoded,
-    encode,
-    fine_bucket,
-    pad_stack,
-    prepare_for_decoder,
-)
+from attaware_jax.methods.group import Group, Job, Run
+from attaware_jax.methods.schedule import PoolPlan, plan_pools
 from attaware_jax.models.cache import Memory
 from attaware_jax.models.pretrained import Pretrained
 from attaware_jax.models.protocol import Model
-from attaware_jax.search import beam
-from attaware_jax.search.pool import Pool
-
-
-class Job(NamedTuple):
-    """One document's arrays. `states` spare the encoder; the last two serve their budgets."""
-
-    tokens: Int[np.ndarray, " source"]
-    states: Float[np.ndarray, "source width"] | None = None
-    reference: Int[np.ndarray, " step"] | None = None
-    budget: Float[np.ndarray, " source"] | None = None
+from attaware_jax.search.loop import Hypotheses, Loop, State
+from attaware_jax.search.pool import Pools
 
 
 class Outcome(NamedTuple):
-    """The arrays of job number `job`, which may still be padded."""
+    """What one system made of job number `job`. The arrays may still be padded."""
 
     job: int
+    system: int
     budget: Float[np.ndarray, " source"] | None
-    hypotheses: beam.Hypotheses
+    samples: Hypotheses | None
+    searched: Hypotheses | None = None
+
+
+# Owns a slot of a pool, and says what follows from its result.
+Next = Callable[[Hypotheses], Iterator[Outcome]]
 
 
 class Engine:
-    def __init__(
-        self,
-        pretrained: Pretrained,
-        recipe: Recipe,
-        predictor: Predictor | None,
-        batch_size: int | None,
-    ) -> None:
-        if recipe.budget == "predictor" and predictor is None:
-            raise AttawareError(
-                f"No budget predictor ships for {pretrained.name}. Train one with `attaware train` "
-                "and pass it as the predictor, or choose the method 'beam'."
-            )
+    def __init__(self, pretrained: Pretrained, batch_size: int) -> None:
         self.pretrained = pretrained
-        self.recipe = recipe
-        self.predictor = predictor
-        self.batch_size = batch_size or default_batch_size(pretrained, recipe)
+        self.batch_size = batch_size
 
-    def settings(self) -> dict[str, Any]:
-        """Everything that decides the results."""
-        predictor = self.predictor if self.recipe.budget == "predictor" else None
-        generation = self.pretrained.generation
-        return asdict(self.recipe) | {
-            "model": self.pretrained.fingerprint,
-            "precision": self.pretrained.precision,
-            "forced_tokens": [generation.forced_bos_token_id, generation.forced_eos_token_id],
-            "predictor": predictor.digest() if predictor else None,
-        }
-
-    def run(self, jobs: Sequence[Job], skip: Container[int] = ()) -> Iterator[Outcome]:
-        """Outcomes as they finish. Running out of memory halves the batch, and loses nothing.
+    def run(
+        self, jobs: Sequence[Job], skip: Container[int] = ()
+    ) -> Iterator[tuple[int, list[Outcome]]]:
+        """Each job's outcomes once all are there. Running out of memory halves the batch.
 
         Skipped jobs still count in the plan, so the others get the very same shapes and sums.
         """
-        wanted = {index for index in range(len(jobs)) if index not in skip}
-        lengths, placement = [len(job.tokens) for job in jobs], self.pretrained.placement
+        wanted: dict[int, dict[int, Outcome]] = {i: {} for i in range(len(jobs)) if i not in skip}
         while wanted:
             try:
-                for plan in plan_pools(
-                    lengths, self.batch_size, self.pretrained.positions, placement
-                ):
-                    for outcome in self._run_pool(plan, jobs, wanted):
-                        if outcome.job in wanted:
-                            wanted.remove(outcome.job)
-                            yield outcome
+                for plan in plan_pools(jobs, self.batch_size, self.pretrained):
+                    for outcome in _Flow(self.pretrained, plan).run(jobs, wanted):
+                        found = wanted.get(outcome.job, {})
+                        found[outcome.system] = outcome
+                        if outcome.job in wanted and len(found) == len(jobs[outcome.job].tasks):
+                            del wanted[outcome.job]
+                            yield outcome.job, [found[system] for system in sorted(found)]
             except Exception as error:
                 if not is_out_of_memory(error):
                     raise
@@ -110,59 +75,86 @@ class Engine:
         message = f"Out of memory; going on with a batch size of {self.batch_size}."
         warnings.warn(message, AttawareWarning, stacklevel=2)
 
-    def _run_pool(self, plan: PoolPlan, jobs: Sequence[Job], wanted: set[int]) -> Iterator[Outcome]:
-        model, place = self.pretrained.model, self.pretrained.placement.split
-        pool: Pool[tuple[int, np.ndarray | None]] = Pool(model, plan.slots, place)
-        for group in plan.groups:
-            if wanted.isdisjoint(group):
-                continue
-            filled = [jobs[i] for i in group] + [jobs[group[-1]]] * (plan.group_size - len(group))
-            encoded = self._encode(filled, plan.positions)
-            budget = self._budget(filled, encoded)
-            search = place(self.recipe.search(self.pretrained.generation, budget))
-            state = _start(model, search, encoded.memory)
-            owners = [
-                (job, None if budget is None else budget[row]) for row, job in enumerate(group)
+
+class _Flow:
+    """Carries a plan's groups through the sampling pools, and from there through the searches."""
+
+    def __init__(self, pretrained: Pretrained, plan: PoolPlan) -> None:
+        self._pretrained = pretrained
+        self._plan = plan
+        self._samplers: Pools[Next] = Pools(pretrained.model, pretrained.placement.split)
+        self._searchers: Pools[Next] = Pools(pretrained.model, pretrained.placement.split)
+
+    def run(self, jobs: Sequence[Job], wanted: Container[int]) -> Iterator[Outcome]:
+        def encode(numbers: list[int]) -> tuple[Group, list[int]]:
+            filled = numbers + numbers[-1:] * (self._plan.group_size - len(numbers))
+            members = [jobs[number] for number in filled]
+            return Group(self._pretrained, members, self._plan.positions), numbers
+
+        # The encoder waits for arithmetic and the search for memory, so they overlap well.
+        groups = [each for each in self._plan.groups if any(number in wanted for number in each)]
+        for group, numbers in one_ahead(encode, groups):
+            yield from self._sample(group, numbers)
+        yield from _follow(self._samplers.drain())
+        yield from _follow(self._searchers.drain())
+
+    def _sample(self, group: Group, numbers: list[int]) -> Iterator[Outcome]:
+        runs = list(group.samplings())
+        expected = len(numbers) * sum(len(run.readers) for run in runs)
+
+        def keep(run: Run, row: int, samples: Hypotheses) -> Iterator[Outcome]:
+            group.samples |= {(system, row): samples for system in run.readers}
+            if len(group.samples) == expected:
+                yield from self._search(group, numbers)
+
+        for run in runs:
+            owners = [partial(keep, run, row) for row in range(len(numbers))]
+            slots = self._plan.slots_for_samples(run.loop.beams)
+            yield from self._admit(self._samplers, slots, group, run, owners)
+        if not runs:
+            yield from self._search(group, numbers)
+
+    def _search(self, group: Group, numbers: list[int]) -> Iterator[Outcome]:
+        budgets = [group.budget(system, len(numbers)) for system in range(len(group.tasks))]
+        outcomes = [
+            [
+                Outcome(
+                    job, i, None if budget is None else budget[row], group.samples.get((i, row))
+                )
+                for i, budget in enumerate(budgets)
             ]
-            if search.capacity == self.recipe.usual_capacity:
-                yield from _outcomes(pool.admit(owners, search, state))
-            else:  # A raised cap needs longer buffers than the pool has.
-                aside: Pool[tuple[int, np.ndarray | None]] = Pool(model, plan.group_size, place)
-                yield from _outcomes(aside.admit(owners, search, state))
-                yield from _outcomes(aside.drain())
-        yield from _outcomes(pool.drain())
+            for row, job in enumerate(numbers)
+        ]
+        for system, tasks in enumerate(group.tasks):
+            if not tasks[0].recipe.searches:
+                yield from (each[system] for each in outcomes)
+        for run in group.searches(budgets):
+            owners = [partial(_complete, run, row, each) for row, each in enumerate(outcomes)]
+            # A cap that a budget has raised is rare, and would leave a full pool mostly idle.
+            recipe = group.tasks[next(iter(run.readers))][0].recipe
+            is_usual = run.loop.capacity == recipe.usual_capacity
+            slots = self._plan.slots if is_usual else self._plan.group_size
+            yield from self._admit(self._searchers, slots, group, run, owners)
 
-    def _encode(self, jobs: Sequence[Job], positions: int) -> Encoded:
-        sources = [job.tokens for job in jobs]
-        known = [job.states for job in jobs if job.states is not None]
-        if len(known) == len(jobs):
-            length = fine_bucket(max(map(len, sources)), positions)
-            states: Array = self.pretrained.placement.split(pad_stack(known, length))
-        else:
-            states = encode(self.pretrained, sources)
-        return prepare_for_decoder(self.pretrained, sources, states, positions)
-
-    def _budget(
-        self, jobs: Sequence[Job], encoded: Encoded
-    ) -> Float[np.ndarray, "document source"] | None:
-        if self.recipe.budget == "predictor" and self.predictor:
-            return np.array(self.predictor(self.pretrained, encoded))
-        if self.recipe.budget == "oracle":
-            references = [job.reference for job in jobs if job.reference is not None]
-            return np.array(oracle_budget(self.pretrained, encoded.memory, references))
-        if self.recipe.budget == "given":
-            budgets = [job.budget for job in jobs if job.budget is not None]
-            return pad_stack(budgets, encoded.states.shape[1])
-        return None
+    def _admit(
+        self, pools: Pools[Next], slots: int, group: Group, run: Run, owners: Sequence[Next]
+    ) -> Iterator[Outcome]:
+        loop = self._pretrained.placement.split(run.loop)
+        state = _start(self._pretrained.model, loop, group.memory(run.bias))
+        return _follow(pools.admit(slots, owners, loop, state))
 
 
-@partial(jax.jit, donate_argnames="memory")
-def _start(model: Model, search: beam.Search, memory: Memory) -> beam.State:
-    cache = model.init_cache(memory, search.beams, search.capacity)
-    return beam.init(search, cache, source_length=memory.bias.shape[1])
+@jax.jit
+def _start(model: Model, loop: Loop, memory: Memory) -> State:
+    cache = model.init_cache(memory, loop.beams, loop.capacity)
+    return loop.init(cache, source_length=memory.bias.shape[1])
 
 
-def _outcomes(
-    finished: Iterator[tuple[tuple[int, np.ndarray | None], beam.Hypotheses]],
-) -> Iterator[Outcome]:
-    return (Outcome(job, budget, hypotheses) for (job, budget), hypotheses in finished)
+def _complete(run: Run, row: int, outcomes: list[Outcome], found: Hypotheses) -> Iterator[Outcome]:
+    for system, read in run.readers.items():
+        yield outcomes[system]._replace(searched=read(row, found))
+
+
+def _follow(finished: Iterator[tuple[Next, Any]]) -> Iterator[Outcome]:
+    for owner, hypotheses in finished:
+        yield from owner(hypotheses)

@@ -1,154 +1,171 @@
-"""Each named method as a recipe: every option settled, and the plug-ins that follow from them."""
+"""Each named method as a recipe, with every option settled."""
 
 import math
-import warnings
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-from jaxtyping import Float, Int
-
-from attaware_jax.errors import AttawareError, AttawareWarning
+from attaware_jax.errors import AttawareError
 from attaware_jax.models.batching import round_up
 from attaware_jax.models.generation import GenerationConfig
+from attaware_jax.models.pretrained import Pretrained
 from attaware_jax.options import Options, Stopping
-from attaware_jax.search import constraints, scorers, stopping
-from attaware_jax.search.beam import Search
 
-_HEADROOM = 1.2  # A cap that we choose lies this far above the length to reach.
+HEADROOM = 1.2  # A cap that we choose lies this far above the length to reach.
 _CAPACITY_BUCKET = 48
+_SAMPLES = 8
+_FOCUS_BETA = 30.0
 _PAPER = {"no_repeat_ngram_size": 0, "max_length": 152}
 _STOPPING = {True: "finished", False: "heuristic", "never": "bound"}
+# What each variant changes in the checkpoint's beam search. `budget` marks those that read one.
+_ON_BEAM_SEARCH: dict[str, dict[str, Any]] = {
+    "beam": {},
+    "ctrl": {"repetition_penalty": 1.2},
+    "coverage": {"weight": 1e-5},
+    "length-reward": {"weight": 0.01, "budget": ...},
+    "abbreviated": {"beta": 12.0, "gamma": 1.5, "length_penalty": 1.0, "budget": ...},
+}
+_OPTIONAL = ("budget", "beta", "gamma", "weight", "samples")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Recipe:
-    """`Options` with nothing left open. `budget` is None for a method that uses none."""
+    """`Options` with nothing left open. What a method does not use stays None or 0."""
 
     method: str
-    budget: str | None
     beams: int
-    beta: float
-    gamma: float
     min_length: int
     max_length: int
     longest_cap: int
     length_penalty: float
+    repetition_penalty: float
     no_repeat_ngram_size: int
     ban_bos: bool
     stopping: Stopping
+    seed: int
+    budget: str | None = None
+    beta: float = 0.0
+    gamma: float = 0.0
+    weight: float = 0.0
+    samples: int = 0
+    length: float | None = None
+    reward: Callable[..., Any] | None = None
+    scorer: Callable[..., Any] | None = None
 
     @classmethod
     def resolve(
         cls,
         options: Options,
-        generation: GenerationConfig,
-        positions: int,
-        budget_is_given: bool = False,
+        pretrained: Pretrained,
+        budget: str = "predictor",
+        tuned: Mapping[str, Any] | None = None,
+        has_focus: bool = False,
     ) -> "Recipe":
-        """The caller's values win over the method's, which win over the checkpoint's."""
-        chosen = {name: value for name, value in asdict(options).items() if value is not None}
+        """The caller's values win over tuned ones, then the method's, then the checkpoint's."""
+        positions = pretrained.positions
+        values = _defaults(options, pretrained.generation, budget, tuned or {})
+        if has_focus and options.method not in _ON_BEAM_SEARCH and "beta" in values:
+            values["beta"] = max(values["beta"], _FOCUS_BETA)
+        for name in values.keys() - {"budget"}:
+            if getattr(options, name) is not None:
+                values[name] = getattr(options, name)
         for name in ("min_length", "max_length"):
-            if chosen.get(name, 0) > positions:
+            if (getattr(options, name) or 0) > positions:
                 raise AttawareError(
-                    f"{name} is {chosen[name]}, but the model has {positions} positions. Lower it."
+                    f"{name} is {values[name]}, but the model has {positions} positions. Lower it."
                 )
-        preset = chosen.pop("preset")
-        if budget_is_given:
-            chosen["budget"] = "given"
-        if options.method == "attention":
-            values = _attention(options, generation) | chosen
-        else:
-            if (
-                options.beta
-                or options.gamma
-                or (chosen["budget"], preset) != ("predictor", "default")
-            ):
-                message = "Beam search uses no budget, beta, gamma or preset; they are ignored."
-                warnings.warn(message, AttawareWarning, stacklevel=4)
-            values = _beam(generation) | chosen | {"budget": None, "beta": 0.0, "gamma": 0.0}
         if options.max_length is None:
-            needed = math.ceil(_HEADROOM * chosen.get("min_length", 0))
+            needed = math.ceil(HEADROOM * (options.min_length or 0))
             values["max_length"] = min(max(values["max_length"], needed), positions)
         values["min_length"] = min(values["min_length"], values["max_length"])
         if values["beams"] == 1:
             values["stopping"] = "finished"  # One beam means greedy search.
-        return cls(**values, longest_cap=options.max_length or positions)
+        longest_cap = options.max_length or positions
+        return cls(**values, method=options.method, seed=options.seed, longest_cap=longest_cap)
 
-    def max_steps(
-        self, budget: Float[np.ndarray, "document source"]
-    ) -> Int[np.ndarray, " document"]:
-        """Each document's cap, raised for a long budget unless the caller set it."""
-        wanted = np.ceil(_HEADROOM * budget.sum(axis=-1))
-        return np.clip(wanted, self.max_length - 1, self.longest_cap - 1).astype(np.int32)
+    def ignored(self, options: Options) -> list[str]:
+        """The options that the caller set and this method has no use for."""
+        unused = [name for name in _OPTIONAL if getattr(options, name) and not getattr(self, name)]
+        is_on_beam_search = self.method in _ON_BEAM_SEARCH
+        unused += ["preset"] * (is_on_beam_search and options.preset != "default")
+        return [name for name in unused if getattr(options, name) != "predictor"]
 
-    def search(
-        self, generation: GenerationConfig, budget: Float[np.ndarray, "document source"] | None
-    ) -> Search:
-        penalty = np.float32(self.length_penalty)
-        scorer: scorers.Scorer = scorers.Likelihood(penalty)
-        max_steps: Any = np.int32(self.max_length - 1)
-        if budget is not None:
-            beta, gamma = np.float32(self.beta), np.float32(self.gamma)
-            scorer = scorers.AttentionAware(budget, beta, gamma, penalty)  # type: ignore[arg-type]
-            max_steps = self.max_steps(budget)
-        rules: dict[Stopping, stopping.StoppingRule] = {
-            "finished": stopping.EnoughFinished(),
-            "heuristic": stopping.NoLikelyGain(penalty),
-            "bound": stopping.NoPossibleGain(penalty),
-        }
-        return Search(
-            beams=self.beams,
-            capacity=round_up(int(max_steps.max()), _CAPACITY_BUCKET),
-            start_token=generation.decoder_start_token_id,
-            end_token=generation.eos_token_id,
-            max_steps=max_steps,
-            scorer=scorer,
-            constraints=self._constraints(generation),
-            stopping=rules[self.stopping],
-        )
+    def aimed_at(self, length: float) -> "Recipe":
+        """With room to finish the sentence that is under way at `length`."""
+        cap = min(math.ceil(1.5 * length) + 24, self.longest_cap)
+        return replace(self, length=length, min_length=0, max_length=max(self.max_length, cap))
+
+    @property
+    def is_guided(self) -> bool:
+        """Whether the budget steers the beams, and not only ranks the finished ones."""
+        return self.method in ("attention", "consensus")
+
+    @property
+    def searches(self) -> bool:
+        return self.method not in ("mbr", "budget only")
+
+    @property
+    def structure(self) -> tuple[Any, ...]:
+        """What steering and styles may change about a recipe, besides its numbers."""
+        shapes = self.usual_capacity, self.samples, self.no_repeat_ngram_size
+        return *shapes, self.budget, self.length is None
 
     @property
     def usual_capacity(self) -> int:
-        return round_up(self.max_length - 1, _CAPACITY_BUCKET)
-
-    def _constraints(self, generation: GenerationConfig) -> tuple[constraints.Constraint, ...]:
-        """In transformers' order, so that a forced token overrides every ban."""
-        chain: list[constraints.Constraint] = []
-        if self.no_repeat_ngram_size:
-            chain.append(constraints.NoRepeatedNgram(self.no_repeat_ngram_size))
-        chain.append(constraints.MinSteps(generation.eos_token_id, self.min_length))
-        if self.ban_bos and generation.bos_token_id not in (None, generation.eos_token_id):
-            chain.append(constraints.BanAfterFirst(generation.bos_token_id))
-        if generation.forced_bos_token_id is not None:
-            chain.append(constraints.ForceFirst(generation.forced_bos_token_id))
-        if generation.forced_eos_token_id is not None:
-            chain.append(constraints.ForceLast(generation.forced_eos_token_id))
-        return tuple(chain)
+        return capacity_for(self.max_length - 1)
 
 
-def _beam(generation: GenerationConfig) -> dict[str, Any]:
+def capacity_for(steps: int) -> int:
+    return round_up(steps, _CAPACITY_BUCKET)
+
+
+def _defaults(
+    options: Options, generation: GenerationConfig, budget: str, tuned: Mapping[str, Any]
+) -> dict[str, Any]:
+    method = options.method
+    if method in _ON_BEAM_SEARCH:
+        values = _beam_search(generation) | _ON_BEAM_SEARCH[method]
+    else:
+        values = _attention_aware(generation)
+        if budget == "oracle":
+            values |= {"beta": 100.0, "gamma": 1.0}
+        if options.preset == "paper":
+            values |= _PAPER
+        elif budget != "oracle":
+            values |= tuned
+    if method == "mbr":
+        values = {name: value for name, value in values.items() if name not in _OPTIONAL}
+    if "budget" in values:
+        values["budget"] = budget
+    if method in ("consensus", "mbr") or values.get("budget") == "samples":
+        values["samples"] = _SAMPLES
+    return values
+
+
+def _beam_search(generation: GenerationConfig) -> dict[str, Any]:
     return {
         "beams": generation.num_beams,
         "min_length": generation.min_length,
         "max_length": generation.max_length,
         "length_penalty": generation.length_penalty,
+        "repetition_penalty": generation.repetition_penalty,
         "no_repeat_ngram_size": generation.no_repeat_ngram_size,
         "ban_bos": False,
         "stopping": _STOPPING[generation.early_stopping],
     }
 
 
-def _attention(options: Options, generation: GenerationConfig) -> dict[str, Any]:
-    is_oracle = options.budget == "oracle"
+def _attention_aware(generation: GenerationConfig) -> dict[str, Any]:
     return {
+        "budget": ...,
         "beams": 4,
-        "beta": 100.0 if is_oracle else 12.0,
-        "gamma": 1.0 if is_oracle else 1.5,
+        "beta": 12.0,
+        "gamma": 1.5,
         "min_length": 0,
         "max_length": generation.max_length,
         "length_penalty": 1.0,
+        "repetition_penalty": 1.0,
         "no_repeat_ngram_size": 3,
         "ban_bos": True,
         "stopping": "finished",
-    } | (_PAPER if options.preset == "paper" else {})
+    }

@@ -55,6 +55,12 @@ def encode(
     return pretrained.model.encode(tokens, _source_bias(pretrained, sources, length))
 
 
+def encode_one(
+    pretrained: Pretrained, tokens: Int[np.ndarray, " source"]
+) -> Float[np.ndarray, "source width"]:
+    return np.array(encode(pretrained, pretrained.placement.fill([tokens])))[0, : len(tokens)]
+
+
 def prepare_for_decoder(
     pretrained: Pretrained,
     sources: Sequence[Int[np.ndarray, " source"]],

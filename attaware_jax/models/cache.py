@@ -70,6 +70,7 @@ class Cache(NamedTuple):
     memory: Memory
     layers: tuple[Prefixes, ...]
     ancestry: Bool[Array, "document beam slot"]
+    positions: Int[Array, "document slot"]
 
     @classmethod
     def empty(cls, memory: Memory, beams: int, steps: int) -> "Cache":
@@ -80,7 +81,8 @@ class Cache(NamedTuple):
             return Prefixes(nothing.padded(main), nothing.padded(steps * beams - main))
 
         ancestry = jnp.zeros((len(memory.bias), beams, steps * beams), bool)
-        return cls(memory, tuple(map(layer, memory.layers)), ancestry)
+        positions = jnp.zeros((len(memory.bias), steps * beams), jnp.int32)
+        return cls(memory, tuple(map(layer, memory.layers)), ancestry, positions)
 
     def claim(
         self, position: Int[Array, " document"]
@@ -91,7 +93,9 @@ class Cache(NamedTuple):
         is_moving = self.ancestry.sum(axis=-1, keepdims=True) <= position[:, None, None]
         ancestry = self.ancestry & is_moving
         _, slots = lax.top_k((~ancestry.any(axis=1)).astype(jnp.float32), beams)
-        return self._replace(ancestry=ancestry | (slots[..., None] == jnp.arange(size))), slots
+        is_new = slots[..., None] == jnp.arange(size)
+        positions = jnp.where(is_new.any(axis=1), position[:, None], self.positions)
+        return self._replace(ancestry=ancestry | is_new, positions=positions), slots
 
     def reorder(self, parents: Int[Array, "document beam"]) -> "Cache":
         return self._replace(ancestry=jnp.take_along_axis(self.ancestry, parents[..., None], 1))

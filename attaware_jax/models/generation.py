@@ -9,7 +9,6 @@ from attaware_jax.errors import AttawareError, AttawareWarning
 # Settings that change transformers' output and that we lack, each with its harmless value.
 _UNIMPLEMENTED = {
     "do_sample": False,
-    "repetition_penalty": 1.0,
     "encoder_repetition_penalty": 1.0,
     "encoder_no_repeat_ngram_size": 0,
     "num_beam_groups": 1,
@@ -37,14 +36,31 @@ class GenerationConfig:
     no_repeat_ngram_size: int = 0
     length_penalty: float = 1.0
     early_stopping: bool | Literal["never"] = False
+    repetition_penalty: float = 1.0
+    prefix: str = ""
 
     @classmethod
-    def parse(cls, settings: dict[str, Any]) -> "GenerationConfig":
-        given = {name: value for name, value in settings.items() if value is not None}
-        for name, harmless in _UNIMPLEMENTED.items():
+    def parse(cls, config: dict[str, Any], saved: dict[str, Any] | None) -> "GenerationConfig":
+        """`saved` is generation_config.json. Older checkpoints have only `config`.
+
+        A model that is told its task by a prefix keeps that task's settings beside the prefix.
+        """
+        task = (config.get("task_specific_params") or {}).get("summarization") or {}
+        layers = (
+            {"prefix": config.get("prefix")},
+            task if task.get("prefix") else {},
+            saved or config,
+        )
+        given = {
+            name: value for each in layers for name, value in each.items() if value is not None
+        }
+        # transformers' greedy search penalises logits, where its beam search penalises log p.
+        greedy = {"repetition_penalty": 1.0} if given.get("num_beams", 1) == 1 else {}
+        for name, harmless in (_UNIMPLEMENTED | greedy).items():
             if given.get(name, harmless) != harmless:
                 message = f"The checkpoint sets {name}={given[name]}, which is not implemented."
                 warnings.warn(message, AttawareWarning, stacklevel=2)
+                del given[name]
         for bound in ("min", "max"):
             if f"{bound}_new_tokens" in given:
                 given[f"{bound}_length"] = given[f"{bound}_new_tokens"] + 1

@@ -13,7 +13,7 @@ from jax import lax
 from jax.typing import DTypeLike
 from jaxtyping import Array, Bool, Float, Num
 
-from attaware_jax.models.cache import KeysValues, Prefixes, mask_bias
+from attaware_jax.models.cache import MASKED, KeysValues, Prefixes
 from attaware_jax.models.placement import Placement
 
 Fused = Literal["cudnn", "xla"]
@@ -49,38 +49,38 @@ def project(x: Num[Array, "row in"], weight: Num[Array, "out in"]) -> Float[Arra
 
 def attend(
     queries: Float[Array, "document head query dim"],
-    keys: Float[Array, "document head dim position"],
-    values: Float[Array, "document head position dim"],
-    bias: Float[Array, "document #query position"],
+    context: KeysValues,
+    bias: Float[Array, "#document #head #query position"],
 ) -> tuple[Float[Array, "document head query dim"], Float[Array, "document query position"]]:
     """The attended values, and the probabilities averaged over heads."""
-    attended, probabilities, _ = _attend(queries, KeysValues(keys, values), bias[:, None])
+    attended, probabilities, _ = _attend(queries, context, bias)
     return attended, probabilities.mean(axis=1)
 
 
 def attend_to_prefixes(
     queries: Float[Array, "document head beam dim"],
     prefixes: Prefixes,
-    ancestry: Bool[Array, "document beam slot"],
+    bias: Float[Array, "document #head beam slot"],
 ) -> Float[Array, "document head beam dim"]:
     """Skipping the spare slots changes no bit, so no document depends on its batch."""
-    in_main, in_spare = jnp.split(ancestry, [prefixes.main.size], axis=-1)
+    main_bias, spare_bias = jnp.split(bias, [prefixes.main.size], axis=-1)
 
-    def over(part: KeysValues, mask: Array) -> tuple[Array, Array]:
-        attended, _, logits = _attend(queries, part, mask_bias(mask)[:, None])
+    def over(part: KeysValues, bias: Array) -> tuple[Array, Array]:
+        attended, _, logits = _attend(queries, part, bias)
         return attended, jax.nn.logsumexp(logits, axis=-1, keepdims=True)
 
-    attended, log_mass = over(prefixes.main, in_main)
+    attended, log_mass = over(prefixes.main, main_bias)
 
     def with_spare() -> Array:
-        other, other_log_mass = over(prefixes.spare, in_spare)
+        other, other_log_mass = over(prefixes.spare, spare_bias)
         return attended + jax.nn.sigmoid(other_log_mass - log_mass) * (other - attended)
 
     if not prefixes.spare.size:
         return attended
+    is_used = (spare_bias > MASKED / 2).any()
     # On a GPU, a branch would wait for the host.
     return lax.platform_dependent(
-        cpu=lambda: lax.cond(in_spare.any(), with_spare, lambda: attended), default=with_spare
+        cpu=lambda: lax.cond(is_used, with_spare, lambda: attended), default=with_spare
     )
 
 
@@ -119,25 +119,28 @@ def _per_head(
 
 def attend_without_probabilities(
     queries: Float[Array, "document head query dim"],
-    keys: Float[Array, "document head dim position"],
-    values: Float[Array, "document head position dim"],
+    context: KeysValues,
     bias: Float[Array, "document position"],
+    relative: Float[Array, "head query position"] | None,
 ) -> Float[Array, "document head query dim"]:
-    def one_head(operands: tuple[Array, Array, Array]) -> Array:
-        query, key, value = operands
+    def one_head(operands: tuple[tuple[Array, KeysValues], Array | None]) -> Array:
+        (query, (key, value)), relative = operands
         logits = contract("bqd,bdp->bqp", query.astype(key.dtype), key) + bias[:, None]
+        logits = logits if relative is None else logits + relative
         weights = jnp.exp(logits - logits.max(axis=-1, keepdims=True))
         attended = contract("bqp,bpd->bqd", weights.astype(value.dtype), value)
         return attended / weights.sum(axis=-1, keepdims=True)
 
     def head_by_head() -> Array:
         # One head's logits stay in the processor's cache; all heads' do not.
-        by_head = jax.tree.map(lambda x: x.swapaxes(0, 1), (queries, keys, values))
-        return lax.map(one_head, by_head).swapaxes(0, 1)
+        by_head = jax.tree.map(lambda x: x.swapaxes(0, 1), (queries, context))
+        return lax.map(one_head, (by_head, relative)).swapaxes(0, 1)
 
-    return lax.platform_dependent(
-        cpu=head_by_head, default=lambda: attend(queries, keys, values, bias[:, None])[0]
-    )
+    def all_heads() -> Array:
+        mask = bias[:, None, None]
+        return attend(queries, context, mask if relative is None else mask + relative)[0]
+
+    return lax.platform_dependent(cpu=head_by_head, default=all_heads)
 
 
 def attend_fused(

@@ -6,11 +6,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import nnx
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, Float, Int
 
 from attaware_jax.models import kernels
 from attaware_jax.models.cache import MASKED, KeysValues, Prefixes
 from attaware_jax.models.checkpoint import Checkpoint
+from attaware_jax.models.families import ACTIVATIONS, Config, Stack
 from attaware_jax.models.precision import key_value_dtype, quantize
 from attaware_jax.options import Precision
 
@@ -20,6 +21,7 @@ class Weights:
     """The tensors under one prefix of a checkpoint: `weights / "fc1"` goes a level down."""
 
     checkpoint: Checkpoint
+    config: Config
     precision: Precision
     fused_attention: kernels.Fused | None = None
     prefix: str = ""
@@ -28,7 +30,8 @@ class Weights:
         return replace(self, prefix=f"{self.prefix}{name}.")
 
     def read(self, name: str, *shape: int) -> Array:
-        return jax.device_put(self.checkpoint.read(self.prefix + name, *shape))
+        stored = self.config.stored_name(self.prefix + name)
+        return jax.device_put(self.checkpoint.read(stored, *shape))
 
 
 class Matrix(nnx.Module):
@@ -60,51 +63,79 @@ class Matrix(nnx.Module):
 class Linear(nnx.Module):
     def __init__(self, weights: Weights, inputs: int, outputs: int) -> None:
         self.matrix = Matrix(weights, inputs, outputs)
-        self.bias = nnx.Param(weights.read("bias", outputs))
+        self.bias = None if weights.config.is_lean else nnx.Param(weights.read("bias", outputs))
 
     def __call__(self, x: Float[Array, "*batch in"]) -> Float[Array, "*batch out"]:
-        return self.matrix(x) + self.bias[...]
+        return self.matrix(x) if self.bias is None else self.matrix(x) + self.bias[...]
 
 
 class LayerNorm(nnx.Module):
-    def __init__(self, weights: Weights, width: int) -> None:
-        self.scale = nnx.Param(weights.read("weight", width))
-        self.bias = nnx.Param(weights.read("bias", width))
+    """Without a bias it does not centre either, and is an RMS norm."""
+
+    def __init__(self, weights: Weights) -> None:
+        config = weights.config
+        self.scale = nnx.Param(weights.read("weight", config.width))
+        self.bias = None if config.is_lean else nnx.Param(weights.read("bias", config.width))
+        self.epsilon = config.norm_epsilon
 
     def __call__(self, x: Float[Array, "*batch width"]) -> Float[Array, "*batch width"]:
-        centred = x - x.mean(axis=-1, keepdims=True)
-        variance = jnp.square(centred).mean(axis=-1, keepdims=True)
-        return centred * jax.lax.rsqrt(variance + 1e-5) * self.scale[...] + self.bias[...]
+        if self.bias is not None:
+            x -= x.mean(axis=-1, keepdims=True)
+        variance = jnp.square(x).mean(axis=-1, keepdims=True)
+        x = x * jax.lax.rsqrt(variance + self.epsilon) * self.scale[...]
+        return x if self.bias is None else x + self.bias[...]
 
 
-ACTIVATIONS = {
-    "gelu": kernels.gelu,
-    "gelu_new": jax.nn.gelu,
-    "relu": jax.nn.relu,
-    "silu": jax.nn.silu,
-    "swish": jax.nn.silu,
-}
+class Residual(nnx.Module):
+    """The connection around a sublayer, with its norm either before or after."""
+
+    def __init__(self, weights: Weights) -> None:
+        self.norm = LayerNorm(weights)
+        self.norm_first = weights.config.norm_first
+
+    def read(self, x: Float[Array, "*batch width"]) -> Float[Array, "*batch width"]:
+        return self.norm(x) if self.norm_first else x
+
+    def add(
+        self, x: Float[Array, "*batch width"], update: Float[Array, "*batch width"]
+    ) -> Float[Array, "*batch width"]:
+        return x + update if self.norm_first else self.norm(x + update)
 
 
 class FeedForward(nnx.Module):
-    def __init__(self, weights: Weights, width: int, hidden: int, activation: str) -> None:
-        self.expand = Linear(weights / "fc1", width, hidden)
-        self.shrink = Linear(weights / "fc2", hidden, width)
-        self.activation = activation
+    """With its residual connection."""
+
+    def __init__(self, weights: Weights, stack: Stack) -> None:
+        config, hidden = weights.config, stack.feed_forward
+        self.residual = Residual(weights / "final_layer_norm")
+        self.expand = Linear(weights / "fc1", config.width, hidden)
+        self.gate = Linear(weights / "gate", config.width, hidden) if config.is_gated else None
+        self.shrink = Linear(weights / "fc2", hidden, config.width)
+        self.activation = config.activation
+        self.may_overflow = config.is_lean and weights.precision == "float16"
 
     def __call__(self, x: Float[Array, "*batch width"]) -> Float[Array, "*batch width"]:
-        return self.shrink(ACTIVATIONS[self.activation](self.expand(x)))
+        inputs, activate = self.residual.read(x), ACTIVATIONS[self.activation]
+        hidden = self.expand(inputs)
+        hidden = activate(self.gate(inputs)) * hidden if self.gate else activate(hidden)
+        if not self.may_overflow:
+            return self.residual.add(x, self.shrink(hidden))
+        # T5's activations pass float16's largest number. With no bias, a scale passes through.
+        scale = jnp.maximum(jnp.abs(hidden).max(axis=-1, keepdims=True) / 2**14, 1)
+        return self.residual.add(x, self.shrink(hidden / scale) * scale)
 
 
 class Attention(nnx.Module):
     """Multi-head attention whose keys and values are made apart, so that they can be kept."""
 
-    def __init__(self, weights: Weights, width: int, heads: int) -> None:
-        self.query = Linear(weights / "q_proj", width, width)
-        self.key = Linear(weights / "k_proj", width, width)
-        self.value = Linear(weights / "v_proj", width, width)
-        self.output = Linear(weights / "out_proj", width, width)
-        self.heads = heads
+    def __init__(self, weights: Weights, stack: Stack) -> None:
+        width, inner = weights.config.width, stack.heads * stack.head_width
+        self.query = Linear(weights / "q_proj", width, inner)
+        self.key = Linear(weights / "k_proj", width, inner)
+        self.value = Linear(weights / "v_proj", width, inner)
+        self.output = Linear(weights / "out_proj", inner, width)
+        self.heads = stack.heads
+        self.query_scale = 1.0 if weights.config.is_lean else stack.head_width**-0.5
         self.fused = weights.fused_attention
         self.key_value_dtype = np.dtype(key_value_dtype(weights.precision))
 
@@ -117,21 +148,24 @@ class Attention(nnx.Module):
         self,
         x: Float[Array, "document query width"],
         context: KeysValues,
-        bias: Float[Array, "document #query position"],
+        bias: Float[Array, "#document #head #query position"],
     ) -> tuple[Float[Array, "document query width"], Float[Array, "document query position"]]:
-        attended, probabilities = kernels.attend(self._queries(x), *context, bias)
+        attended, probabilities = kernels.attend(self._queries(x), context, bias)
         return self._merge_heads(attended), probabilities
 
     def over_prefixes(
         self,
         x: Float[Array, "document beam width"],
         prefixes: Prefixes,
-        ancestry: Bool[Array, "document beam slot"],
+        bias: Float[Array, "document #head beam slot"],
     ) -> Float[Array, "document beam width"]:
-        return self._merge_heads(kernels.attend_to_prefixes(self._queries(x), prefixes, ancestry))
+        return self._merge_heads(kernels.attend_to_prefixes(self._queries(x), prefixes, bias))
 
     def bidirectional(
-        self, x: Float[Array, "document position width"], bias: Float[Array, "document position"]
+        self,
+        x: Float[Array, "document position width"],
+        bias: Float[Array, "document position"],
+        relative: Float[Array, "head position position"] | None,
     ) -> Float[Array, "document position width"]:
         if self.fused:
             queries, keys, values = (
@@ -141,11 +175,11 @@ class Attention(nnx.Module):
             attended = kernels.attend_fused(queries, keys, values, bias > MASKED, self.fused)
             return self.output(attended.reshape(x.shape))
         queries, context = self._queries(x), self.keys_values(x)
-        return self._merge_heads(kernels.attend_without_probabilities(queries, *context, bias))
+        attended = kernels.attend_without_probabilities(queries, context, bias, relative)
+        return self._merge_heads(attended)
 
     def _queries(self, x: Array) -> Float[Array, "document head query dim"]:
-        queries = self._split_heads(self.query(x))
-        return queries * queries.shape[-1] ** -0.5
+        return self._split_heads(self.query(x)) * self.query_scale
 
     def _split_heads(self, x: Array) -> Float[Array, "document head position dim"]:
         return x.reshape(*x.shape[:2], self.heads, -1).swapaxes(1, 2)

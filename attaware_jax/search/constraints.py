@@ -1,22 +1,41 @@
-"""Constraints rewrite log-probabilities, in order and with no renormalising.
+"""Constraints rewrite log-probabilities, in order and with no renormalising."""
 
-Like a scorer, a constraint is a pytree whose fields are scalars or lead with the document axis.
-"""
-
-from typing import Protocol
+from collections.abc import Iterable
+from typing import NamedTuple, Protocol
 
 import jax.numpy as jnp
 from flax import struct
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
-from attaware_jax.search.view import Step
+from attaware_jax.search.loop import Step, per_document
 
 LogProbs = Float[Array, "document beam vocab"]
 Token = Int[ArrayLike, ""]
 
 
 class Constraint(Protocol):
-    def __call__(self, log_probs: LogProbs, step: Step) -> LogProbs: ...
+    """Like a scorer, a pytree whose fields are scalars or lead with the document axis."""
+
+    def __call__(self, log_probs: LogProbs, step: Step) -> LogProbs:
+        """The `[document, beam, vocab]` log-probabilities to use instead. −∞ bans a token."""
+
+
+def constrain(constraints: Iterable[Constraint], log_probs: LogProbs, step: Step) -> LogProbs:
+    for constraint in constraints:
+        log_probs = constraint(log_probs, step)
+    return log_probs
+
+
+class RepetitionPenalty(struct.PyTreeNode):
+    """CTRL's penalty: multiplies the log-probabilities of the tokens already in the beam."""
+
+    penalty: Float[ArrayLike, "#document"]
+
+    def __call__(self, log_probs: LogProbs, step: Step) -> LogProbs:
+        is_written = jnp.arange(step.tokens.shape[-1]) < step.t[..., None]
+        penalised = jnp.take_along_axis(log_probs, step.tokens, axis=-1)
+        penalised *= per_document(self.penalty)[..., None]
+        return _set(log_probs, step.tokens, is_written, penalised)
 
 
 class NoRepeatedNgram(struct.PyTreeNode):
@@ -31,19 +50,51 @@ class NoRepeatedNgram(struct.PyTreeNode):
         for back in range(1, min(self.n, tokens.shape[-1])):
             recent = jnp.take_along_axis(tokens, jnp.maximum(t - back, 0), axis=-1)
             repeats &= jnp.roll(tokens, back, axis=-1) == recent
-        banned = jnp.where(repeats, tokens, log_probs.shape[-1])
-        document, beam, _ = jnp.indices(tokens.shape, sparse=True)
-        return log_probs.at[document, beam, banned].set(-jnp.inf, mode="drop")
+        return _set(log_probs, tokens, repeats, -jnp.inf)
 
 
 class MinSteps(struct.PyTreeNode):
     """Bans the end token before step `steps`."""
 
     end_token: Token
-    steps: Int[ArrayLike, ""]
+    steps: Int[ArrayLike, "#document"]
 
     def __call__(self, log_probs: LogProbs, step: Step) -> LogProbs:
-        return _ban(log_probs, self.end_token, step.t < self.steps)
+        return _ban(log_probs, self.end_token, step.t < per_document(self.steps))
+
+
+class TokenKinds(NamedTuple):
+    """What each token means for the end of a sentence."""
+
+    stop: Bool[Array, "*document vocab"]
+    closing_mark: Bool[Array, "*document vocab"]
+    abbreviation: Bool[Array, "*document vocab"]
+    letter: Bool[Array, "*document vocab"]
+    starts_word: Bool[Array, "*document vocab"]
+
+
+class EndAtSentence(struct.PyTreeNode):
+    """From step `earliest`, the end token is free wherever a sentence ends; elsewhere it is banned.
+
+    The model's likeliest next token tells "in 2019." from the start of "2019.5".
+    """
+
+    end_token: Token
+    earliest: Float[ArrayLike, "#document"]
+    kinds: TokenKinds
+
+    def __call__(self, log_probs: LogProbs, step: Step) -> LogProbs:
+        def kind_of(tokens: Int[Array, "document beam"]) -> TokenKinds:
+            return TokenKinds(*(jnp.take_along_axis(each, tokens, axis=1) for each in self.kinds))
+
+        recent = jnp.take_along_axis(step.tokens, (step.t[..., None] - jnp.arange(1, 4)).clip(0), 2)
+        last, second, third = map(kind_of, jnp.moveaxis(recent, 2, 0))
+        likeliest = log_probs.argmax(axis=-1)
+        is_abbreviated = last.stop & (second.abbreviation | (second.letter & third.stop))
+        has_stop = last.stop | (last.closing_mark & second.stop)
+        ends = (likeliest == self.end_token) | (has_stop & kind_of(likeliest).starts_word)
+        ends &= ~is_abbreviated & (step.t >= per_document(self.earliest))
+        return log_probs.at[..., self.end_token].set(jnp.where(ends, 0, -jnp.inf))
 
 
 class BanAfterFirst(struct.PyTreeNode):
@@ -65,6 +116,17 @@ class ForceLast(struct.PyTreeNode):
 
     def __call__(self, log_probs: LogProbs, step: Step) -> LogProbs:
         return _force(log_probs, self.token, step.t == step.max_steps)
+
+
+def _set(
+    log_probs: LogProbs,
+    tokens: Int[Array, "document beam position"],
+    where: Bool[Array, "document beam position"],
+    values: ArrayLike,
+) -> LogProbs:
+    document, beam, _ = jnp.indices(tokens.shape, sparse=True)
+    chosen = jnp.where(where, tokens, log_probs.shape[-1])
+    return log_probs.at[document, beam, chosen].set(values, mode="drop")
 
 
 def _ban(log_probs: LogProbs, token: Token, when: Bool[Array, "document beam"]) -> LogProbs:

@@ -8,12 +8,12 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 
 class Progress(NamedTuple):
-    """With K beams, `kth_finished` is the K-th best final score: −∞ until K have finished."""
+    """With K beams, `finished` holds the best K final scores in order, −∞ where there is none."""
 
     t: Int[Array, " document"]
     max_steps: Int[Array, " document"]
     best_live: Float[Array, " document"]
-    kth_finished: Float[Array, " document"]
+    finished: Float[Array, "document rank"]
 
 
 class StoppingRule(Protocol):
@@ -24,13 +24,13 @@ class EnoughFinished(struct.PyTreeNode):
     """Stop once K hypotheses have finished: the paper's rule, and `early_stopping=True`."""
 
     def __call__(self, progress: Progress) -> Bool[Array, " document"]:
-        return progress.kth_finished > -jnp.inf
+        return progress.finished[:, -1] > -jnp.inf
 
 
 class NoLikelyGain(struct.PyTreeNode):
     """Stop if no live beam, ending now, would enter the best K: `early_stopping=False`."""
 
-    length_penalty: Float[ArrayLike, ""]
+    length_penalty: Float[ArrayLike, "#document"]
 
     def __call__(self, progress: Progress) -> Bool[Array, " document"]:
         return _is_beaten(progress, progress.t, self.length_penalty)
@@ -42,14 +42,23 @@ class NoPossibleGain(struct.PyTreeNode):
     Running scores only fall, so J / t is no bound on a later final score, but J / T_max is.
     """
 
-    length_penalty: Float[ArrayLike, ""]
+    length_penalty: Float[ArrayLike, "#document"]
 
     def __call__(self, progress: Progress) -> Bool[Array, " document"]:
         kindest = jnp.where(jnp.greater(self.length_penalty, 0), progress.max_steps, progress.t)
         return _is_beaten(progress, kindest, self.length_penalty)
 
 
+class FinishedAndPast(struct.PyTreeNode):
+    """Stop at step `steps`, or as soon after it as a beam has finished."""
+
+    steps: Float[ArrayLike, "#document"]
+
+    def __call__(self, progress: Progress) -> Bool[Array, " document"]:
+        return (progress.t >= self.steps) & (progress.finished[:, 0] > -jnp.inf)
+
+
 def _is_beaten(
-    progress: Progress, length: Int[Array, " document"], penalty: Float[ArrayLike, ""]
+    progress: Progress, length: Int[Array, " document"], penalty: Float[ArrayLike, "#document"]
 ) -> Bool[Array, " document"]:
-    return progress.best_live / length.astype(jnp.float32) ** penalty <= progress.kth_finished
+    return progress.best_live / length.astype(jnp.float32) ** penalty <= progress.finished[:, -1]

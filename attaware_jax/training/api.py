@@ -1,6 +1,7 @@
 """`train`: pairs in, a predictor's folder out."""
 
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ from flax import nnx
 
 from attaware_jax.budgets.predictor import Predictor, architecture_for
 from attaware_jax.cluster import Cluster
-from attaware_jax.data.input import InputOptions
+from attaware_jax.data.input import reading_options
 from attaware_jax.errors import AttawareError, is_out_of_memory
 from attaware_jax.files import cache_folder
 from attaware_jax.models.placement import Placement
@@ -62,6 +63,7 @@ def train(
     Args:
         data: Documents with their summaries: whatever the command line reads, a pandas table,
             a `datasets` object, or an iterable of dicts or of `(document, summary)` pairs.
+            With `targets="samples"`, documents alone.
         output: The folder for the predictor, its metrics and its checkpoints.
         validation: Pairs like `data`, which choose the best step. By default a tenth of `data`,
             and at most 500 pairs, are held out.
@@ -71,24 +73,24 @@ def train(
         init: A predictor to adapt, in place of starting from random weights.
         allow_other_model: Accept an `init` made for other weights of the same shapes.
         cache: Where encoder states and targets are kept; `~/.cache/attaware/targets` by default.
-        **options: `preset`, `epochs`, `steps`, `batch_size`, `accumulate`, `learning_rate`,
-            `checkpoint_every`, `stream` and `seed`; and for reading, `column`,
+        **options: `preset`, `targets`, `epochs`, `steps`, `batch_size`, `accumulate`,
+            `learning_rate`, `checkpoint_every`, `stream` and `seed`; and for reading, `column`,
             `reference_column`, `format`, `encoding`, `config`, `split` and `limit`.
     """
-    for_reading = {f.name: options.pop(f.name) for f in fields(InputOptions) if f.name in options}
-    reading, chosen = InputOptions(**for_reading), from_keywords(TrainingOptions, options)
+    reading, chosen = reading_options(options), from_keywords(TrainingOptions, options)
     folder = Path(output).expanduser()
     precision = precision or earlier_settings(folder).get("precision")
     earlier = None if init is None else Predictor.load(init)
     pretrained = load_pretrained(model, precision)
     start = _starting_point(pretrained, earlier, chosen, allow_other_model)
 
-    training, bad_rows = read_pairs(data, reading, pretrained)
+    read = partial(read_pairs, pretrained=pretrained, needs_reference=chosen.targets != "samples")
+    training, bad_rows = read(data, reading)
     if validation is None and validation_split is None:
         training, held_out = hold_out(training, chosen.seed)
     else:
         reading = replace(reading, split=validation_split, limit=None)
-        held_out, more = read_pairs(data if validation is None else validation, reading, pretrained)
+        held_out, more = read(data if validation is None else validation, reading)
         bad_rows += more
 
     plan = Plan.resolve(chosen, start.architecture.kind, len(training), earlier is not None)

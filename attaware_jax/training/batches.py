@@ -48,7 +48,7 @@ class Batches:
         missing = sorted(
             (pair for pair in own if pair not in self._cache), key=lambda p: -len(p.source)
         )
-        needed = 2 * self._pretrained.config.d_model * sum(len(pair.source) for pair in missing)
+        needed = 2 * self._pretrained.config.width * sum(len(pair.source) for pair in missing)
         if needed * self._cluster.size > shutil.disk_usage(self._cache.folder).free:
             raise AttawareError(
                 f"The targets need {needed * self._cluster.size / 1e9:.1f} GB, more than is free "

@@ -14,6 +14,9 @@ class TrainingOptions:
     preset: Literal["small", "paper"] | None = None
     """A small network that a few thousand pairs can train (the default), or the paper's network,
     loss and schedule. When adapting a predictor, the one that it was made with."""
+    targets: Literal["references", "samples"] = "references"
+    """Learn the budgets of reference summaries, or of the model's own samples, for which documents
+    alone are enough."""
     epochs: int | None = None
     """Passes over the data."""
     steps: int | None = None

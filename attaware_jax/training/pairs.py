@@ -1,19 +1,14 @@
-"""Training pairs from a file, a data set or Python objects, as tokens."""
+"""Training pairs as tokens, and their split for validation."""
 
 import hashlib
-import os
-import warnings
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from tqdm.auto import tqdm
 
 from attaware_jax.data.input import InputOptions
-from attaware_jax.data.limits import checked_text
-from attaware_jax.data.objects import text_pairs
-from attaware_jax.data.reader import open_table
-from attaware_jax.errors import AttawareError, AttawareWarning
+from attaware_jax.data.pairs import usable_pairs
+from attaware_jax.errors import AttawareError
 from attaware_jax.models.pretrained import Pretrained
 from attaware_jax.training.plan import shuffled
 from attaware_jax.training.targets import TokenPair
@@ -26,19 +21,14 @@ class Pairs(NamedTuple):
     bad_rows: int
 
 
-def read_pairs(data: Any, options: InputOptions, pretrained: Pretrained) -> Pairs:
+def read_pairs(
+    data: Any, options: InputOptions, pretrained: Pretrained, needs_reference: bool = True
+) -> Pairs:
     """A bad row is reported and left out."""
-    good, bad_rows = [], 0
-    for place, document, reference in tqdm(_texts(data, options), "Reading", unit="pair", delay=3):
-        try:
-            texts = checked_text(document, "document"), checked_text(reference, "reference")
-            good.append(TokenPair.of(pretrained, *texts))
-        except AttawareError as error:
-            warnings.warn(f"{place}: {error}", AttawareWarning, stacklevel=3)
-            bad_rows += 1
-    if not good:
-        raise AttawareError("The data has no usable pair. Give documents with their summaries.")
-    return Pairs(good, bad_rows)
+    texts = tqdm(usable_pairs(data, options, needs_reference), "Reading", unit="pair", delay=3)
+    found = [pair and TokenPair.of(pretrained, *pair) for pair in texts]
+    good = [pair for pair in found if pair]
+    return Pairs(good, len(found) - len(good))
 
 
 def hold_out(pairs: list[TokenPair], seed: int) -> tuple[list[TokenPair], list[TokenPair]]:
@@ -52,14 +42,3 @@ def hold_out(pairs: list[TokenPair], seed: int) -> tuple[list[TokenPair], list[T
 
 def digest(pairs: Sequence[TokenPair]) -> str:
     return hashlib.sha256("".join(pair.digest() for pair in pairs).encode()).hexdigest()[:32]
-
-
-def _texts(data: Any, options: InputOptions) -> Iterator[tuple[str, Any, Any]]:
-    if isinstance(data, str | os.PathLike):
-        with open_table(os.fspath(data), options, needs_reference=True) as table:
-            yield from (
-                (f"{table.name}, {row.place}", row.document, row.reference) for row in table
-            )
-    else:
-        pairs = islice(text_pairs(data, options.columns), options.limit)
-        yield from ((f"Pair {number}", *pair) for number, pair in enumerate(pairs))

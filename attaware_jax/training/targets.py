@@ -7,25 +7,35 @@ from typing import NamedTuple
 
 import jax
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Array, Float, Int
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from attaware_jax.budgets.oracle import decoder_inputs, forced_attention, total_attention
 from attaware_jax.files import read_record, write_atomically, write_record
+from attaware_jax.methods.plug_ins import PlugIns
+from attaware_jax.methods.recipe import Recipe
 from attaware_jax.models.batching import coarse_bucket, encode, prepare_for_decoder
+from attaware_jax.models.cache import Memory
 from attaware_jax.models.pretrained import Pretrained
+from attaware_jax.models.protocol import Model
+from attaware_jax.options import Options
+from attaware_jax.search.sampling import Sampling, sample
 
 FORMAT_VERSION = 1
 
 
 class TokenPair(NamedTuple):
+    """Empty `inputs` stand for the model's own samples."""
+
     source: Int[np.ndarray, " source"]
     inputs: Int[np.ndarray, " step"]
 
     @classmethod
-    def of(cls, pretrained: Pretrained, document: str, reference: str) -> "TokenPair":
+    def of(cls, pretrained: Pretrained, document: str, reference: str | None) -> "TokenPair":
         source = pretrained.tokenizer.source(document, pretrained.positions)
+        if reference is None:
+            return cls(source.tokens, np.zeros(0, np.int32))
         return cls(source.tokens, decoder_inputs(pretrained, reference))
 
     def digest(self) -> str:
@@ -46,14 +56,31 @@ def compute_examples(pretrained: Pretrained, pairs: Sequence[TokenPair]) -> list
     states, memory = prepare_for_decoder(
         pretrained, sources, encode(pretrained, sources), positions
     )
-    attention, is_real = forced_attention(pretrained, memory, inputs)
+    forced, is_sampled = pretrained.generation.forced_inputs, not len(inputs[0])
+    attention, is_real = forced_attention(
+        pretrained, memory, [np.array(forced, np.int32)] * len(inputs) if is_sampled else inputs
+    )
+    if is_sampled:
+        recipes = [Recipe.resolve(Options(), pretrained, budget="samples")] * len(sources)
+        sampling = pretrained.placement.split(PlugIns(pretrained, recipes).sampling(sources))
+        budget = _sampled_budget(pretrained.model, sampling, memory)
+    else:
+        budget = total_attention(attention, is_real)
     # Only the steps with forced inputs: a later one would leak the reference.
-    opening = attention[:, : len(pretrained.generation.forced_inputs)].swapaxes(1, 2)
-    batch = jax.device_get((states.astype("float16"), opening, total_attention(attention, is_real)))
+    opening = attention[:, : len(forced)].swapaxes(1, 2)
+    batch = jax.device_get((states.astype("float16"), opening, budget))
     return [
         Example(*(np.ascontiguousarray(array[row, :length]) for array in batch))
         for row, length in enumerate(lengths)
     ]
+
+
+@jax.jit
+def _sampled_budget(
+    model: Model, sampling: Sampling, memory: Memory
+) -> Float[Array, "document source"]:
+    cache = model.init_cache(memory, sampling.beams, sampling.capacity)
+    return sample(model, sampling, cache, memory.bias.shape[1]).spent.mean(axis=1)
 
 
 class TargetCache:

@@ -41,7 +41,7 @@ def test_the_shipped_predictor_is_small_and_names_its_model():
 
 def test_a_model_without_a_predictor_says_what_to_do(model):
     with pytest.raises(AttawareError, match="attaware train"):
-        Summarizer.from_pretrained(model).summarize(DOCUMENTS[0])
+        Summarizer.from_pretrained(model).summarize(DOCUMENTS[0], budget="predictor")
 
 
 def test_a_missing_predictor(model, tmp_path):

@@ -4,7 +4,7 @@ from rouge_score.rouge_scorer import RougeScorer
 
 from attaware_jax import AttawareError, evaluate
 from attaware_jax.evaluation.report import estimate
-from attaware_jax.evaluation.sentences import split_sentences
+from attaware_jax.text.sentences import split_sentences
 from tests.texts import DOCUMENTS, REFERENCES
 
 

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import jax
 import pytest
 
@@ -41,7 +43,9 @@ def test_no_room_for_even_one_document(summarizer, monkeypatch):
 
 def test_a_length_bucket_gets_its_own_pool_only_if_it_can_fill_one():
     placement = Placement(jax.devices("cpu")[:1])
-    plans = schedule.plan_pools([100] * 8 + [900] * 5 + [400] * 2, 4, 1024, placement)
+    plans = schedule.plan_by_length(
+        dict(enumerate([100] * 8 + [900] * 5 + [400] * 2)), 4, 1024, placement
+    )
     found = [(plan.positions, sorted(sum(plan.groups, []))) for plan in plans]  # noqa: RUF017
     assert found == [(1024, list(range(8, 15))), (128, list(range(8)))]
 
@@ -55,9 +59,9 @@ def test_the_batch_size_suits_an_accelerators_memory(pretrained, monkeypatch, gi
             return {"bytes_limit": int(gigabytes * 1e9)}
 
     monkeypatch.setattr(pretrained.placement, "devices", [Card()])
-    recipe = Recipe.resolve(Options(), pretrained.generation, pretrained.positions)
+    recipe = Recipe.resolve(Options(), pretrained)
     # A document's keys and values take 2 · 2 layers · 16 · (128 + 4 · 48) · 4 = 81,920 bytes.
-    assert schedule.default_batch_size(pretrained, recipe) == expected
+    assert schedule.default_batch_size(pretrained, [recipe]) == expected
 
 
 @pytest.mark.parametrize(
@@ -73,6 +77,7 @@ def test_each_methods_settings(options, expected):
     checkpoint = GenerationConfig(
         2, 2, num_beams=6, min_length=56, max_length=142, no_repeat_ngram_size=2, length_penalty=2
     )
-    recipe = Recipe.resolve(Options(**options), checkpoint, 1024)
+    pretrained = SimpleNamespace(generation=checkpoint, positions=1024)
+    recipe = Recipe.resolve(Options(**options), pretrained, options.get("budget", "predictor"))
     names = "beams beta gamma no_repeat_ngram_size ban_bos min_length max_length length_penalty"
     assert tuple(getattr(recipe, name) for name in names.split()) == expected

@@ -20,9 +20,9 @@ NOTICE = (
 
 
 def their_model(name, **options):
-    from transformers import BartForConditionalGeneration
+    from transformers import AutoModelForSeq2SeqLM
 
-    return BartForConditionalGeneration.from_pretrained(name, **options).eval()
+    return AutoModelForSeq2SeqLM.from_pretrained(name, **options).eval()
 
 
 def generate(model, source, **settings):
@@ -50,6 +50,7 @@ def generate(model, source, **settings):
         {"max_length": 12},
         {"no_repeat_ngram_size": 1},  # The start token then bans the end token.
         {"min_length": 25},
+        {"repetition_penalty": 1.7},
     ],
     ids=str,
 )

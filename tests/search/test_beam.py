@@ -150,7 +150,7 @@ def test_refilled_slots_give_each_document_the_result_it_has_alone(slots, group)
     for first in range(0, count, group):
         documents = range(first, first + group)
         search = make_search(attention_aware(budgets=budgets[documents]), 2, 7)
-        state = beam.init(search, toy.cache_for(documents, 2), SOURCE)
+        state = search.init(toy.cache_for(documents, 2), SOURCE)
         results += pool.admit([each for each in documents if each < count], search, state)
     results += pool.drain()
 

@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from attaware_jax.methods.plug_ins import token_kinds
 from attaware_jax.search import constraints
-from attaware_jax.search.scorers import AttentionAware, attention_score, length_reward
-from attaware_jax.search.view import Step
+from attaware_jax.search.loop import Step
+from attaware_jax.search.scorers import AttentionAware, attention_score, mean_length_reward
 
 
 def test_the_hand_worked_attention_scores():
@@ -30,7 +31,8 @@ def test_the_attention_score_is_one_minus_the_overspend_per_step(seed, t, budget
 @given(st.floats(2, 400))
 def test_the_mean_length_reward_peaks_at_the_budgets_sum(length):
     t = np.arange(1.0, 800)
-    mean = np.cumsum(np.asarray(length_reward(t, length), float)) / t
+    mean = np.cumsum(-np.abs(t - length / np.sqrt(2) - 0.5) / length) / t
+    np.testing.assert_allclose(mean_length_reward(t, length), mean, rtol=1e-4, atol=1e-6)
     assert abs(t[mean.argmax()] - length) <= 1
 
 
@@ -78,3 +80,40 @@ def test_each_constraint_acts_at_its_own_steps(constraint, by_step):
 
 def test_a_forced_token_scores_zero():
     assert _apply(constraints.ForceFirst(1), step_with([0] * 4, 1))[0, 0, 1] == 0
+
+
+def test_the_repetition_penalty_counts_a_written_token_once_and_never_reads_padding():
+    found = _apply(constraints.RepetitionPenalty(1.5), step_with([2, 1, 1, 3], t=3))
+    assert found[0, 0].tolist() == [-1, -1.5, -1.5, -1]
+
+
+PIECES = ["", " in", " U", "S", "s", " Mr", ".", '"', " 3", "5", " Then"]
+
+
+@pytest.mark.parametrize(
+    ("written", "likeliest", "earliest", "may_end"),
+    [
+        (" in|.", " Then", 3, True),
+        (" in|.", " Then", 4, False),
+        (" in|s|.", " Then", 0, True),
+        (' in|.|"', " Then", 0, True),
+        (" in|.", '"', 0, False),
+        (" 3|.", " Then", 0, True),
+        (" 3|.", "5", 0, False),
+        (" U|.|S|.", " Then", 0, False),
+        (" U|.|S|.", "", 0, False),
+        (" Mr|.", " Then", 0, False),
+        (" in", " Then", 0, False),
+        (" in", "", 0, True),
+    ],
+)
+def test_where_a_sentence_may_end(written, likeliest, earliest, may_end):
+    tokens = [0, *map(PIECES.index, written.split("|"))]
+    kinds = constraints.TokenKinds(*token_kinds(PIECES)[:, None])
+    log_probs = jnp.full((1, 1, len(PIECES)), -9.0).at[..., PIECES.index(likeliest)].set(-1)
+    step = step_with(tokens + [0] * (6 - len(tokens)), len(tokens))
+    found = _call(constraints.EndAtSentence(0, earliest, kinds), log_probs, step)
+    assert found[0, 0, 0] == (0 if may_end else -np.inf)
+
+
+_call = jax.jit(lambda constraint, *arguments: constraint(*arguments))

@@ -180,3 +180,12 @@ def test_each_epoch_takes_each_pair_once_in_a_new_order():
     )
     assert sorted(first) == sorted(second) == list(range(10))
     assert list(first) != list(second)
+
+
+def test_documents_alone_teach_the_budgets_of_the_models_own_samples(model, summarizer, tmp_path):
+    options = {"model": model, "targets": "samples", "cache": tmp_path / "cache", "steps": 2}
+    train(texts.DOCUMENTS[:3], tmp_path / "out", **options)
+    cached = [load_file(path)["budget"] for path in tmp_path.glob("cache/*/*/*.safetensors")]
+    expected = [each.budget for each in summarizer.summarize(texts.DOCUMENTS[:3], budget="samples")]
+    found, expected = (np.hstack(sorted(each, key=np.sum)) for each in (cached, expected))
+    np.testing.assert_allclose(found, expected, atol=1e-4)

@@ -1,0 +1,68 @@
+"""`attaware explain`."""
+
+from dataclasses import asdict, dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Annotated
+
+import tyro
+
+from attaware_jax.cli import runtime
+from attaware_jax.cli.flags import ClusterFlags, ModelFlags
+from attaware_jax.cli.steering import SteeringFlags
+from attaware_jax.data.input import InputOptions
+from attaware_jax.data.limits import checked_text
+from attaware_jax.errors import AttawareError
+from attaware_jax.options import Options
+from attaware_jax.validation import check_value
+
+
+@dataclass(frozen=True, kw_only=True)
+class Explain:
+    """Summarise one document, and write a page that shows why."""
+
+    input: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="INPUT")] = "-"
+    """Whatever `attaware summarize` reads."""
+    output: Annotated[Path, tyro.conf.arg(aliases=["-o"])] = Path("explanation.html")
+    """The page, which needs no other file."""
+    overwrite: bool = False
+    """Replace the output even if it is not such a page."""
+    row: int = 1
+    """Which row of a table, counting from 1."""
+    predictor: str | None = None
+    """A folder or a hub name. By default, the one that ships for the model."""
+    model: ModelFlags
+    steering: SteeringFlags
+    decoding: Options
+    reading: InputOptions
+
+    def __post_init__(self) -> None:
+        check_value("row", self.row, int, minimum=1)
+
+    def run(self) -> int:
+        from attaware_jax.data.reader import open_table
+        from attaware_jax.display.page import MARK
+
+        if self.output.exists() and not self.overwrite:
+            with self.output.open("rb") as file:
+                if (head := file.read(200)) and MARK.encode() not in head:
+                    raise AttawareError(
+                        f"{self.output} holds something else. Choose another output, "
+                        "or pass --overwrite."
+                    )
+        with open_table(self.input, self.reading, self.decoding.needs_reference) as table:
+            table.require(self.steering.columns)
+            row = next(islice(table, self.row - 1, None), None)
+        if row is None:
+            raise AttawareError(f"{table.name} has fewer than {self.row} rows. Lower --row.")
+        text = checked_text(row.document, f"document in {table.name}")
+
+        runtime.start(ClusterFlags())
+        from attaware_jax.summarizer import Summarizer
+
+        summarizer = Summarizer.from_pretrained(**asdict(self.model), predictor=self.predictor)
+        wishes = {k: v for k, v in self.steering.wishes(row)._asdict().items() if v is not None}
+        explanation = summarizer.explain(text, **asdict(self.decoding) | wishes)
+        explanation.save(self.output)
+        print(f"Wrote {self.output}.")
+        return 0

@@ -1,0 +1,109 @@
+"""Steering from flags, and from the columns of a table."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any
+
+import tyro
+
+from attaware_jax.data.columns import cell
+from attaware_jax.data.objects import is_missing
+from attaware_jax.errors import AttawareError
+from attaware_jax.validation import check_value
+
+if TYPE_CHECKING:
+    from attaware_jax.data.reader import Row
+    from attaware_jax.pipeline.system import Wishes
+
+Phrases = Annotated[tyro.conf.UseAppendAction[tuple[str, ...]], tyro.conf.arg(metavar="PHRASE")]
+Spans = Annotated[tyro.conf.UseAppendAction[tuple[str, ...]], tyro.conf.arg(metavar="START:END")]
+
+_COLUMNS = ("length", "focus", "avoid", "style", "budget")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SteeringFlags:
+    """What the summary should be like. A row's own cell wins over the flag."""
+
+    length: int | None = None
+    """The length to aim for, in --length-unit."""
+    focus: Phrases = ()
+    """Bring in the sentences that hold this phrase."""
+    avoid: Phrases = ()
+    """Leave out the sentences that hold this phrase."""
+    focus_span: Spans = ()
+    """Bring in these characters."""
+    avoid_span: Spans = ()
+    """Leave out these characters."""
+    style: str | None = None
+    """news, xsum, tldr or a predictor's folder; or a blend, such as news=2,tldr=1."""
+    length_column: str | None = None
+    """A column of lengths."""
+    focus_column: str | None = None
+    """A column of phrases, [start, end] spans, or lists of them."""
+    avoid_column: str | None = None
+    """Likewise."""
+    style_column: str | None = None
+    """A column of styles."""
+    budget_column: str | None = None
+    """A column of budgets, each a list with a number for each source token."""
+
+    def __post_init__(self) -> None:
+        if self.length is not None:
+            check_value("length", self.length, int, minimum=1)
+        self.for_all_rows()
+
+    @property
+    def columns(self) -> dict[str, str]:
+        named = {wish: getattr(self, f"{wish}_column") for wish in _COLUMNS}
+        return {wish: column for wish, column in named.items() if column}
+
+    def for_all_rows(self) -> dict[str, Any]:
+        values = {
+            "length": self.length,
+            "focus": [*self.focus, *map(_span, self.focus_span)],
+            "avoid": [*self.avoid, *map(_span, self.avoid_span)],
+            "style": self.style and _style(self.style),
+        }
+        return {wish: value for wish, value in values.items() if value}
+
+    def cells(self, row: "Row") -> dict[str, Any]:
+        found = {wish: cell(row.others, column) for wish, column in self.columns.items()}
+        return {wish: value for wish, value in found.items() if not is_missing(value)}
+
+    def wishes(self, row: "Row | None") -> "Wishes":
+        from attaware_jax.pipeline.system import Wishes
+
+        own = {
+            wish: _parsed(wish, value) for wish, value in (self.cells(row) if row else {}).items()
+        }
+        return Wishes(row and row.reference, **self.for_all_rows() | own)
+
+
+def _parsed(wish: str, value: Any) -> Any:
+    """A CSV cell holds as text what JSON and Parquet hold as numbers and lists."""
+    if wish == "length":
+        whole = re.fullmatch(r"\s*(\d{1,9})([.,]0*)?\s*", str(value))
+        return int(whole[1]) if whole else value
+    if isinstance(value, str) and value.lstrip()[:1] in "[{":
+        try:
+            return json.loads(value)
+        except (ValueError, RecursionError):
+            return value
+    if wish == "style" and isinstance(value, str):
+        return _style(value.strip())
+    if wish == "style" and isinstance(value, dict):  # Parquet gives every row every key.
+        return {name: weight for name, weight in value.items() if weight is not None}
+    return str(value) if wish in ("focus", "avoid") and type(value) in (int, float) else value
+
+
+def _span(text: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"(\d+):(\d+)", text)):
+        raise AttawareError(f"The span {text!r} is not START:END. Count characters, as in 0:120.")
+    return int(match[1]), int(match[2])
+
+
+def _style(text: str) -> str | dict[str, float]:
+    parts = [re.fullmatch(r"\s*(.+?)\s*=\s*(\d*\.?\d+)\s*", part) for part in text.split(",")]
+    return {part[1]: float(part[2]) for part in parts if part} if all(parts) else text

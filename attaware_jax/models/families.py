@@ -1,0 +1,149 @@
+"""Each supported architecture as a configuration of the same modules."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import jax
+
+from attaware_jax.errors import AttawareError
+from attaware_jax.models import kernels
+
+Settings = dict[str, Any]
+
+ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
+    "gelu": kernels.gelu,
+    "gelu_new": jax.nn.gelu,
+    "relu": jax.nn.relu,
+    "silu": jax.nn.silu,
+    "swish": jax.nn.silu,
+}
+
+# The modules ask for tensors by BART's names. Each rule is applied in turn.
+_T5_NAMES = (
+    (r"\.relative_bias", ".layers.0.self_attn.relative_attention_bias"),
+    (r"coder\.layer_norm", "coder.final_norm"),
+    (r"(encoder\.layers\.\d+)\.(fc|gate|final_layer_norm)", r"\1.layer.1.\2"),
+    (r"(decoder\.layers\.\d+)\.(fc|gate|final_layer_norm)", r"\1.layer.2.\2"),
+    (r"self_attn_layer_norm", "layer.0.layer_norm"),
+    (r"encoder_attn_layer_norm", "layer.1.layer_norm"),
+    (r"final_layer_norm", "layer_norm"),
+    (r"final_norm", "final_layer_norm"),
+    (r"self_attn", "layer.0.SelfAttention"),
+    (r"encoder_attn", "layer.1.EncDecAttention"),
+    (r"([qkvo])(ut)?_proj", r"\1"),
+    (r"gate", "DenseReluDense.wi_0"),
+    (r"fc2", "DenseReluDense.wo"),
+    (r"\.layers\.", ".block."),
+)
+
+
+@dataclass(frozen=True)
+class Stack:
+    layers: int
+    heads: int
+    head_width: int
+    feed_forward: int
+
+
+@dataclass(frozen=True)
+class Config:
+    """`positions` is the most tokens that the encoder, or the decoder, takes."""
+
+    vocab_size: int
+    width: int
+    positions: int
+    encoder: Stack
+    decoder: Stack
+    activation: str
+    position_kind: Literal["learned", "sinusoidal", "relative"]
+    embedding_scale: float = 1.0
+    norm_first: bool = False
+    norm_epsilon: float = 1e-5
+    # T5's: no biases, no centring in the norms, and no scaling of the queries.
+    is_lean: bool = False
+    is_gated: bool = False
+    may_have_own_head: bool = False
+    output_scale: float = 1.0
+    relative_buckets: int = 0
+    relative_distance: int = 0
+    renames: tuple[tuple[str, str], ...] = ()
+
+    def stored_name(self, name: str) -> str:
+        for pattern, replacement in self.renames:
+            name = re.sub(pattern, replacement, name)
+        return name
+
+
+def parse_config(settings: Settings, name: str) -> Config:
+    family = settings.get("model_type")
+    if not isinstance(family, str) or family not in _FAMILIES:
+        raise AttawareError(
+            f"{name} has model type {family!r}. Choose a supported one: {', '.join(_FAMILIES)}."
+        )
+    if family != "t5" and not settings.get("tie_word_embeddings", True):
+        raise AttawareError(f"{name} has untied embeddings. Choose a model with tied ones.")
+    try:
+        config = _FAMILIES[family](settings)
+    except KeyError as error:
+        raise AttawareError(f"config.json of {name} lacks {error}. Save it again.") from error
+    if config.activation not in ACTIVATIONS:
+        raise AttawareError(
+            f"{name} uses the activation {config.activation!r}. "
+            f"Choose a model with one of {', '.join(ACTIVATIONS)}."
+        )
+    return config
+
+
+def _bart(settings: Settings, is_pegasus: bool = False) -> Config:
+    width = settings["d_model"]
+
+    def stack(name: str) -> Stack:
+        heads = settings[f"{name}_attention_heads"]
+        return Stack(settings[f"{name}_layers"], heads, width // heads, settings[f"{name}_ffn_dim"])
+
+    return Config(
+        vocab_size=settings["vocab_size"],
+        width=width,
+        positions=settings["max_position_embeddings"],
+        encoder=stack("encoder"),
+        decoder=stack("decoder"),
+        activation=settings.get("activation_function", "gelu"),
+        position_kind="sinusoidal" if is_pegasus else "learned",
+        embedding_scale=width**0.5 if settings.get("scale_embedding") else 1.0,
+        norm_first=is_pegasus,
+    )
+
+
+def _t5(settings: Settings) -> Config:
+    projection = settings.get("feed_forward_proj", "relu")
+    is_gated = projection.startswith("gated-")
+    # The first T5 ties its head and scales the output. transformers 5 records only the scaling.
+    is_scaled = settings.get("scale_decoder_outputs", settings.get("tie_word_embeddings", True))
+    sizes = settings["num_heads"], settings["d_kv"], settings["d_ff"]
+    return Config(
+        vocab_size=settings["vocab_size"],
+        width=settings["d_model"],
+        positions=settings.get("n_positions", 512),
+        encoder=Stack(settings["num_layers"], *sizes),
+        decoder=Stack(settings.get("num_decoder_layers") or settings["num_layers"], *sizes),
+        activation="gelu_new" if projection == "gated-gelu" else projection.removeprefix("gated-"),
+        position_kind="relative",
+        norm_first=True,
+        norm_epsilon=settings.get("layer_norm_epsilon", 1e-6),
+        is_lean=True,
+        is_gated=is_gated,
+        may_have_own_head=not is_scaled,
+        output_scale=settings["d_model"] ** -0.5 if is_scaled else 1.0,
+        relative_buckets=settings.get("relative_attention_num_buckets", 32),
+        relative_distance=settings.get("relative_attention_max_distance", 128),
+        renames=(*_T5_NAMES, ("fc1", "DenseReluDense.wi_1" if is_gated else "DenseReluDense.wi")),
+    )
+
+
+_FAMILIES: dict[str, Callable[[Settings], Config]] = {
+    "bart": _bart,
+    "pegasus": lambda settings: _bart(settings, is_pegasus=True),
+    "t5": _t5,
+}

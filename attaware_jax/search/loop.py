@@ -1,0 +1,197 @@
+"""What the beam loop, the sampling loop and their plug-ins have in common.
+
+Each document has its own step counter and freezes when it is done. So `advance` can return
+part-way, have finished documents replaced, and be entered again.
+"""
+
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, Shaped
+
+Tree = TypeVar("Tree")
+
+
+class Decoder(Protocol):
+    """Any model, as a pytree. The arrays of its cache lead with the document axis."""
+
+    def step(
+        self, cache: Any, tokens: Int[Array, "document beam"], position: Int[Array, " document"]
+    ) -> tuple[Float[Array, "document beam vocab"], Float[Array, "document beam source"], Any]:
+        """Next-token logits, attention that sums to 1 over the source, and the next cache.
+
+        `tokens` are each beam's last, and `position` is 0 for the start token.
+        """
+
+    def reorder(self, cache: Any, parents: Int[Array, "document beam"]) -> Any:
+        """The cache in which each beam continues the beam that `parents` names."""
+
+
+class Step(NamedTuple):
+    """What plug-ins see of the live beams. Every array leads with `[document, beam]`.
+
+    Attributes:
+        t: The number of the token being chosen, from 1.
+        max_steps: The cap on `t`.
+        tokens: The start token at index 0, and at `1:t` what the beam has written.
+        attention: α(t), over the source.
+        spent: C(t), the sum of α so far, this step's included.
+    """
+
+    t: Int[Array, "document beam"]
+    max_steps: Int[Array, "document beam"]
+    tokens: Int[Array, "document beam position"]
+    attention: Float[Array, "document beam source"]
+    spent: Float[Array, "document beam source"]
+
+
+class Hypotheses(NamedTuple):
+    """Finished sequences. Every array leads with `[document, rank]`.
+
+    Attributes:
+        tokens: Without the start token. Those beyond `length` mean nothing.
+        length: How many tokens were generated, the end token included.
+        score: The final score, or −∞ in an unused place.
+        spent: The attention spent on each source position.
+        hit_cap: Whether `max_steps` ended it.
+        running_score: Its log-probability, plus all that the scorer added step by step.
+    """
+
+    tokens: Int[Array, "document rank capacity"]
+    length: Int[Array, "document rank"]
+    score: Float[Array, "document rank"]
+    spent: Float[Array, "document rank source"]
+    hit_cap: Bool[Array, "document rank"]
+    running_score: Float[Array, "document rank"]
+
+    @classmethod
+    def none(cls, places: tuple[int, int], capacity: int, source_length: int) -> "Hypotheses":
+        return cls(
+            tokens=jnp.zeros((*places, capacity), jnp.int32),
+            length=jnp.zeros(places, jnp.int32),
+            score=jnp.full(places, -jnp.inf, jnp.float32),
+            spent=jnp.zeros((*places, source_length), jnp.float32),
+            hit_cap=jnp.zeros(places, bool),
+            running_score=jnp.zeros(places, jnp.float32),
+        )
+
+
+class Beams(NamedTuple):
+    """Prefixes that may go on. A score of −∞ marks an unused beam."""
+
+    tokens: Int[Array, "document beam position"]
+    score: Float[Array, "document beam"]
+    spent: Float[Array, "document beam source"]
+    scorer_state: Any
+
+
+class State(NamedTuple):
+    steps: Int[Array, " document"]
+    done: Bool[Array, " document"]
+    live: Beams
+    finished: Hypotheses
+    cache: Any
+
+
+class Loop(Protocol):
+    """A pytree: `Search` or `Sampling`."""
+
+    @property
+    def beams(self) -> int: ...
+
+    @property
+    def capacity(self) -> int: ...
+
+    @property
+    def start_token(self) -> Int[ArrayLike, ""]: ...
+
+    @property
+    def max_steps(self) -> Int[ArrayLike, "#document"]: ...
+
+    def init(self, cache: Any, source_length: int) -> State: ...
+
+    def step(self, decoder: Decoder, state: State) -> State: ...
+
+
+def run(decoder: Decoder, loop: Loop, cache: Any, source_length: int) -> Hypotheses:
+    state = loop.init(cache, source_length)
+    return advance(decoder, loop, state, until_done=len(state.done)).finished
+
+
+def advance(decoder: Decoder, loop: Loop, state: State, until_done: Int[ArrayLike, ""]) -> State:
+    """Step until at least `until_done` documents are done."""
+
+    def step(state: State) -> State:
+        moved = loop.step(decoder, state)
+        # The cache is too large to select between. What a done document adds to it is never read.
+        frozen = where(state.done, state._replace(cache=None), moved._replace(cache=None))
+        return frozen._replace(cache=moved.cache)
+
+    return lax.while_loop(
+        lambda state: state.done.sum() < jnp.minimum(until_done, len(state.done)), step, state
+    )
+
+
+def first_state(loop: Loop, cache: Any, source_length: int, places: int) -> State:
+    documents = len(jax.tree.leaves(cache)[0])
+    beams = documents, loop.beams
+    return State(
+        steps=jnp.zeros(documents, jnp.int32),
+        done=jnp.zeros(documents, bool),
+        live=Beams(
+            tokens=jnp.full((*beams, 1 + loop.capacity), loop.start_token, jnp.int32),
+            score=jnp.zeros(beams, jnp.float32),
+            spent=jnp.zeros((*beams, source_length), jnp.float32),
+            scorer_state=None,
+        ),
+        finished=Hypotheses.none((documents, places), loop.capacity, source_length),
+        cache=cache,
+    )
+
+
+def predict(
+    decoder: Decoder, loop: Loop, state: State
+) -> tuple[Float[Array, "document beam vocab"], Step, Any]:
+    """Run the decoder once: log-probabilities, the plug-ins' view, and the next cache."""
+    live = state.live
+    position = jnp.minimum(state.steps, loop.capacity - 1)  # Done documents idle in range.
+    last_tokens = jnp.take_along_axis(live.tokens, position[:, None, None], axis=-1)[..., 0]
+    logits, attention, cache = decoder.step(state.cache, last_tokens, position)
+    attention = attention.astype(jnp.float32)
+    t, max_steps = (
+        jnp.broadcast_to(per_document(value), last_tokens.shape)
+        for value in (position + 1, jnp.minimum(loop.max_steps, loop.capacity))
+    )
+    view = Step(t, max_steps, live.tokens, attention, live.spent + attention)
+    return jax.nn.log_softmax(logits.astype(jnp.float32)), view, cache
+
+
+def append(view: Step, tokens: Int[Array, "document beam"]) -> Step:
+    is_new = jnp.arange(view.tokens.shape[-1]) == view.t[..., None]
+    return view._replace(tokens=jnp.where(is_new, tokens[..., None], view.tokens))
+
+
+def ending(
+    view: Step, score: Float[Array, "document beam"], running: Float[Array, "document beam"]
+) -> Hypotheses:
+    """The beams as they would be if they ended now."""
+    hit_cap = view.t == view.max_steps
+    return Hypotheses(view.tokens[..., 1:], view.t, score, view.spent, hit_cap, running)
+
+
+def per_document(value: Shaped[ArrayLike, "#document"]) -> Shaped[Array, "#document 1"]:
+    """A plug-in's number, for all documents or for each, ready to meet `[document, beam]`."""
+    return jnp.asarray(value)[..., None]
+
+
+def take(tree: Tree, beams: Int[Array, "document count"]) -> Tree:
+    return jax.tree.map(lambda array: jax.vmap(lambda row, i: row[i])(array, beams), tree)
+
+
+def where(condition: Bool[Array, "*leading"], chosen: Tree, other: Tree) -> Tree:
+    def select(a: Array, b: Array) -> Array:
+        return jnp.where(jnp.expand_dims(condition, range(condition.ndim, a.ndim)), a, b)
+
+    return jax.tree.map(select, chosen, other)

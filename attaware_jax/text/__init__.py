@@ -1,0 +1,1 @@
+"""Sentences, phrases and names in plain text. Knows no model."""

@@ -1,0 +1,75 @@
+"""The parts of a document that the user points at, as character spans."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable
+from numbers import Integral
+from typing import Any
+
+from attaware_jax.errors import AttawareError
+from attaware_jax.text.sentences import Span, sentence_spans
+
+# Keyboards and word processors disagree about these.
+_ALIKE = ("'’‘", '"“”', "-‐‑–—")
+
+
+def is_span(value: Any) -> bool:
+    return (
+        isinstance(value, tuple | list)
+        and len(value) == 2
+        and all(isinstance(each, Integral) and not isinstance(each, bool) for each in value)
+    )
+
+
+def find_spans(text: str, wanted: Any, role: str) -> list[Span]:
+    """A phrase stands for every sentence that holds it, and a `(start, end)` span for itself."""
+    if wanted is None:
+        return []
+    if isinstance(wanted, str):
+        return _sentences_with(text, wanted, role)
+    if is_span(wanted):
+        start, end = map(int, wanted)
+        if not 0 <= start < end <= len(text):
+            raise AttawareError(
+                f"The {role} span ({start}, {end}) is not within the document's {len(text):,} "
+                "characters. Give (start, end) with the start first."
+            )
+        return [(start, end)]
+    if isinstance(wanted, Iterable) and not isinstance(wanted, bytes):
+        return [span for each in wanted for span in find_spans(text, each, role)]
+    raise AttawareError(
+        f"The {role} holds {wanted!r}. Give a phrase, a (start, end) span, or a list of them."
+    )
+
+
+def _sentences_with(text: str, phrase: str, role: str) -> list[Span]:
+    if not phrase.strip():
+        raise AttawareError(f"The {role} phrase is empty. Fill it in or leave it out.")
+    matches = [match.span() for match in re.finditer(_pattern(phrase.strip()), text, re.IGNORECASE)]
+    if not matches:
+        raise AttawareError(
+            f"The {role} phrase {phrase[:80]!r} is not in the document. "
+            "Copy whole words from it, or give a (start, end) span."
+        )
+    sentences = sentence_spans(text)
+    starts = [start for start, _ in sentences]
+    return sorted(
+        {
+            (
+                starts[bisect_right(starts, start) - 1],
+                sentences[bisect_right(starts, end - 1) - 1][1],
+            )
+            for start, end in matches
+        }
+    )
+
+
+def _pattern(phrase: str) -> str:
+    """Whole words only, where the script has spaces."""
+
+    def either(character: str) -> str:
+        return next((f"[{kin}]" for kin in _ALIKE if character in kin), re.escape(character))
+
+    words = r"\s+".join("".join(map(either, word)) for word in phrase.split())
+    left, right = (r"\b" * (edge.isascii() and edge.isalnum()) for edge in (phrase[0], phrase[-1]))
+    return left + words + right

@@ -1,0 +1,36 @@
+"""Sentence ends, found with no model to download."""
+
+import re
+from itertools import pairwise
+
+Span = tuple[int, int]
+
+ABBREVIATIONS = (
+    "Mrs?|Ms|Dr|Prof|Rev|St|Mt|Gen|Lt|Col|Sgt|Capt|Sen|Rep|Gov|Jr|Sr|Inc|Co|Corp|No|Fig|al|vs|"
+    "Jan|Feb|Aug|Sept?|Oct|Nov|Dec"
+)
+_END = re.compile(r"""(?<![.!?])[.!?]+["'’”)\]]*\s+(?=\S)|[。！？]""")
+_ABBREVIATION = re.compile(rf"(?<![\w.])(([A-Za-z]\.)+|({ABBREVIATIONS})\.)$")
+_LONGEST_ABBREVIATION = 16
+_LINE_START = re.compile(r"\n[ \t]*(?=[^\sa-z])")
+
+
+def split_sentences(text: str) -> list[str]:
+    """A line break always ends a sentence. "U.S." and "Mr." never do."""
+    lines = text.splitlines()
+    return [line[start:end] for line in lines for start, end in sentence_spans(line)]
+
+
+def sentence_spans(text: str) -> list[Span]:
+    """A line that starts in lower case is taken for wrapped text, and continues its sentence."""
+    borders = {0, len(text), *(match.end() for match in _LINE_START.finditer(text))}
+    for end in _END.finditer(text):
+        stop = end.start() + 1
+        if not _ABBREVIATION.search(text, max(0, stop - _LONGEST_ABBREVIATION), stop):
+            borders.add(end.end())
+    pieces = ((start, text[start:end]) for start, end in pairwise(sorted(borders)))
+    return [
+        (start + len(piece) - len(piece.lstrip()), start + len(piece.rstrip()))
+        for start, piece in pieces
+        if piece.strip()
+    ]

@@ -1,0 +1,1 @@
+"""Choosing β, γ and n-gram blocking on validation data."""

@@ -1,0 +1,154 @@
+"""`tune`: validation pairs in, a predictor with its own decoding defaults out."""
+
+import hashlib
+import json
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tqdm.auto import tqdm
+
+from attaware_jax import __version__
+from attaware_jax.budgets.predictor import RECORD, SHIPPED, Predictor
+from attaware_jax.data.input import reading_options
+from attaware_jax.data.pairs import TextPair, usable_pairs
+from attaware_jax.errors import AttawareError, AttawareWarning
+from attaware_jax.evaluation.report import evaluate, markdown_table
+from attaware_jax.files import cache_folder, read_record, write_record
+from attaware_jax.options import DEFAULT_MODEL, Precision
+from attaware_jax.summarizer import Summarizer
+from attaware_jax.tuning import race
+from attaware_jax.tuning.grid import Grid, Setting
+from attaware_jax.validation import from_keywords
+
+FORMAT_VERSION = 1
+_PAIRS_PER_ROUND = 32
+
+
+@dataclass(frozen=True, eq=False)
+class TuningResult:
+    """The chosen setting. Prints with the whole grid.
+
+    Attributes:
+        folder: The predictor, which now has these defaults.
+        beta: The chosen β.
+        gamma: The chosen γ.
+        no_repeat_ngram_size: The chosen blocking.
+        scores: For each `(beta, gamma, no_repeat_ngram_size)`, the ROUGE-1 of each document
+            that it was tried on before it was dropped.
+        bad_rows: How many rows were reported and left out.
+    """
+
+    folder: Path
+    beta: float
+    gamma: float
+    no_repeat_ngram_size: int
+    scores: dict[Setting, list[float]] = field(repr=False)
+    bad_rows: int
+
+    def __str__(self) -> str:
+        rows: dict[Any, list[str]] = {}
+        for (beta, _, blocking), values in self.scores.items():
+            start = [f"{beta:g}", str(blocking), str(len(values))]
+            rows.setdefault((blocking, beta), start).append(f"{np.mean(values):.2f}")
+        gammas = (f"γ {gamma:g}" for gamma in sorted({each.gamma for each in self.scores}))
+        table = markdown_table(["ROUGE-1, β", "blocking", "pairs", *gammas], list(rows.values()))
+        return (
+            f"{table}\n\nSaved beta {self.beta:g}, gamma {self.gamma:g} and "
+            f"no_repeat_ngram_size {self.no_repeat_ngram_size} to {self.folder}."
+        )
+
+
+def tune(
+    data: Any,
+    output: str | Path | None = None,
+    *,
+    model: str | Path = DEFAULT_MODEL,
+    predictor: str | Path | None = None,
+    precision: Precision | None = None,
+    allow_other_model: bool = False,
+    batch_size: int | None = None,
+    **options: Any,
+) -> TuningResult:
+    """Choose β and γ by ROUGE-1, and save them as the predictor's defaults.
+
+    Each document is encoded once and searched once for each β. Settings that fall clearly behind
+    are dropped as the run goes. The same call resumes an interrupted run.
+
+    Args:
+        data: Validation documents with their summaries, in any form that `train` takes.
+        output: The folder for the tuned predictor. By default its own, if it has one.
+        model: As for `Summarizer.from_pretrained`.
+        predictor: As for `Summarizer.from_pretrained`.
+        precision: As for `Summarizer.from_pretrained`.
+        allow_other_model: As for `Summarizer.from_pretrained`.
+        batch_size: As for `Summarizer.summarize`.
+        **options: The grid, as `betas`, `gammas` and `blocking`; and those of `train` for reading.
+    """
+    reading, grid = reading_options(options), from_keywords(Grid, options)
+    folder = _destination(predictor, output)
+    found = list(usable_pairs(data, reading))
+    pairs = [pair for pair in found if pair]
+    summarizer = Summarizer.from_pretrained(
+        model, predictor=predictor, precision=precision, allow_other_model=allow_other_model
+    )
+    if (untuned := summarizer._predictor) is None:
+        raise AttawareError(f"No predictor ships for {model}. Train one with `attaware train`.")
+    if (folder / RECORD).exists() and Predictor.load(folder).digest() != untuned.digest():
+        raise AttawareError(f"{folder} holds another predictor. Choose another output.")
+
+    scores: dict[Setting, list[float]] = {setting: [] for setting in grid.settings()}
+    running = list(scores)
+    for start in tqdm(range(0, len(pairs), _PAIRS_PER_ROUND), "Tuning", unit="round"):
+        batch = pairs[start : start + _PAIRS_PER_ROUND]
+        for setting, values in zip(
+            running, _round(summarizer, batch, running, batch_size), strict=True
+        ):
+            scores[setting] += values
+        running = race.contenders({setting: scores[setting] for setting in running})
+    best = race.winner({setting: scores[setting] for setting in running})
+    notes = {
+        "pairs": len(pairs),
+        "rouge1": np.mean(scores[best]),
+        "precision": summarizer.precision,
+    }
+    replace(untuned, decoding=best._asdict(), tuning=notes).save(folder)
+    return TuningResult(folder, *best, scores, len(found) - len(pairs))
+
+
+def _destination(predictor: str | Path | None, output: str | Path | None) -> Path:
+    folder = Path(output or predictor or SHIPPED).expanduser()
+    if output is None and not (folder / RECORD).is_file():
+        raise AttawareError(
+            "The predictor is not in a folder of yours. Name one for the tuned copy with -o "
+            "(output= in Python)."
+        )
+    if folder.is_file():
+        raise AttawareError(f"{folder} is a file. Name a folder for the tuned predictor.")
+    return folder
+
+
+def _round(
+    summarizer: Summarizer,
+    pairs: Sequence[TextPair],
+    settings: Sequence[Setting],
+    batch_size: int | None,
+) -> list[list[float]]:
+    """Each setting's ROUGE-1 on each pair. Kept in the cache, so that a run can resume."""
+    generation = repr(summarizer._pretrained.generation)
+    key = json.dumps([__version__, summarizer._identity(), generation, pairs, settings])
+    path = cache_folder() / "tuning" / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json"
+    with suppress(OSError, AttawareError):
+        return read_record(path, "tuning", FORMAT_VERSION)["scores"]
+    documents, references = zip(*pairs, strict=True)
+    systems = {str(setting): setting._asdict() for setting in settings}
+    with warnings.catch_warnings(action="ignore", category=AttawareWarning):
+        summaries = summarizer.compare(documents, systems, batch_size=batch_size, progress=False)
+    scores = [each["rouge1"].tolist() for each in evaluate(summaries, references).scores.values()]
+    with suppress(OSError):  # A read-only cache costs only the resuming.
+        write_record(path, "tuning", FORMAT_VERSION, {"scores": scores})
+    return scores

@@ -1,0 +1,1 @@
+"""Scripts that produce the measured results. They call only the public API."""

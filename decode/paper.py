@@ -1,0 +1,91 @@
+"""The paper's CNN/DailyMail tables and figures, on the test split."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import tyro
+
+from attaware_jax import Summarizer, Summary
+from attaware_jax.plots import first_departure
+from decode.scores import Scores
+from decode.setup import Pair, Setup
+
+HEADLINE_ROWS, TABLE_ROWS, FIGURE_ROWS = 1000, 200, 64
+BEAM_SIZES = (1, 2, 8)
+SWEPT = {"beam": {"method": "beam"}, "attention": {}, "oracle": {"budget": "oracle"}}
+NOISE, WRONG_LENGTHS = (0.5, 1, 2), (0.5, 1.5)
+
+
+def table_systems(tuned: dict[str, Any], style: str) -> dict[str, Any]:
+    return tuned | {
+        "attention, γ = 0": {"gamma": 0},
+        "paper preset": {"preset": "paper"},
+        "oracle, abbreviated": {
+            "method": "abbreviated",
+            "budget": "oracle",
+            "beta": 100,
+            "gamma": 1,
+        },
+        "oracle": {"budget": "oracle"},
+        "oracle, γ = 0": {"budget": "oracle", "gamma": 0},
+        "beam with no minimum": {"method": "beam", "min_length": 0},
+        "XSum style": {"style": style, "beta": 20, "gamma": 0},
+    }
+
+
+def corruptions(budget: np.ndarray, row: int) -> dict[str, np.ndarray]:
+    """Noise and shuffling keep the sum, so only the shape is wrong."""
+    random = np.random.RandomState(row)
+    noise = random.standard_normal(len(budget))
+    noisy = {f"noise {sigma}": budget * np.exp(sigma * noise) for sigma in NOISE}
+    return {
+        **{name: each * budget.sum() / each.sum() for name, each in noisy.items()},
+        "shuffled": random.permutation(budget),
+        **{f"length × {factor}": budget * factor for factor in WRONG_LENGTHS},
+    }
+
+
+def figures(setup: Setup, summarizer: Summarizer, scores: Scores, pairs: Sequence[Pair]) -> None:
+    sized = [
+        {f"{name}, K = {k}": o | {"beams": k} for name, o in SWEPT.items()} for k in BEAM_SIZES
+    ]
+    corrupted = list(corruptions(np.ones(1), 0))
+    for rows, chunk in scores.chunks(setup, pairs, [*corrupted, *(n for s in sized for n in s)]):
+        encoded = summarizer.encode([pair.document for pair in chunk])
+        for systems in sized:
+            found = summarizer.compare(encoded, systems, reference=[pair.summary for pair in chunk])
+            scores.add(rows, chunk, found)
+        # One beam gives the predicted budgets at the least cost.
+        budgets = [summary.budget for summary in summarizer.summarize(encoded, beams=1)]
+        edited = list(map(corruptions, budgets, rows))
+        systems = {name: {"budget": [each[name] for each in edited]} for name in corrupted}
+        scores.add(rows, chunk, summarizer.compare(encoded, systems))
+
+
+def main(setup: tyro.conf.OmitArgPrefixes[Setup]) -> None:
+    tuned, summarizer = setup.settings()["cnn_dailymail"], setup.summarizer()
+    pairs = setup.pairs("cnn_dailymail", "test", HEADLINE_ROWS)
+    scores = Scores(setup.results, "cnn_dailymail-test")
+
+    def describe(rows: list[int], found: dict[str, list[Summary]]) -> None:
+        for name in found.keys() & {"attention", "oracle"}:
+            for row, summary in zip(rows, found[name], strict=True):
+                scores.note(name, row, budget=np.sum(summary.budget))
+        if {"attention", "beam"} <= found.keys():
+            for row, ours, theirs in zip(rows, found["attention"], found["beam"], strict=True):
+                is_cnn = "(CNN)" in pairs[row].document[:300]
+                scores.note(
+                    "attention", row, departure=first_departure(ours, theirs) or 0, cnn=is_cnn
+                )
+
+    same = "beam at the same length"
+    headline = {"beam": {"method": "beam"}, same: tuned[same], "attention": {}}
+    table = headline | table_systems(tuned, setup.predictor or "xsum")
+    scores.run(setup, summarizer, pairs[:TABLE_ROWS], table, after=describe)
+    scores.run(setup, summarizer, pairs, headline, after=describe)
+    figures(setup, summarizer, scores, pairs[:FIGURE_ROWS])
+
+
+if __name__ == "__main__":
+    tyro.cli(main, description=__doc__)

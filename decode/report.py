@@ -1,0 +1,142 @@
+"""Prints the tables and draws the figures, from whatever per-article scores there are."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tyro
+from scipy import stats
+
+from attaware_jax import plots
+from decode import paper, steering
+from decode.scores import Scores
+from decode.setup import RESULTS
+
+OFFICIAL_CNN_SHARE = 0.095
+ROUGES = ("rouge1", "rouge2", "rougeLsum")
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    for cells in (header, ["---"] * len(header), *rows):
+        print(f"| {' | '.join(map(str, cells))} |")
+    print()
+
+
+def compare(scores: Scores, systems: Sequence[str], extra: Sequence[str] = ("tokens",)) -> None:
+    """Each system against the first, on the rows that the two have in common."""
+    first, *others = [name for name in systems if name in scores.lines] or [None]
+    if not others:
+        return
+    found = scores.evaluation([first, *others])
+    rows = [
+        [
+            name,
+            " / ".join(f"{values[metric].mean():.2f}" for metric in ROUGES),
+            *(
+                "{:+.2f} [{:+.2f}, {:+.2f}]".format(*found.difference(name, metric))
+                * (name != first)
+                for metric in ROUGES
+            ),
+            *(f"{values[metric].mean():.1f}" for metric in extra),
+        ]
+        for name, values in found.scores.items()
+    ]
+    count = len(found.scores[first]["rouge1"])
+    print_table([f"{count} articles", "ROUGE-1 / 2 / Lsum", "Δ 1", "Δ 2", "Δ Lsum", *extra], rows)
+
+
+def reweighted(scores: Scores, baseline: str) -> None:
+    """The gain at the official share of CNN stories, with each source resampled apart."""
+    found = scores.evaluation([baseline, "attention"]).scores
+    is_cnn = found["attention"]["cnn"] > 0
+    if min(is_cnn.sum(), (~is_cnn).sum()) < 2:
+        return
+
+    def mix(cnn: np.ndarray, other: np.ndarray, axis: int = -1) -> Any:
+        return OFFICIAL_CNN_SHARE * cnn.mean(axis) + (1 - OFFICIAL_CNN_SHARE) * other.mean(axis)
+
+    for metric in ROUGES:
+        gain = found["attention"][metric] - found[baseline][metric]
+        parts = gain[is_cnn], gain[~is_cnn]
+        seeded = np.random.RandomState(0)
+        low, high = stats.bootstrap(
+            parts, mix, method="percentile", random_state=seeded
+        ).confidence_interval
+        print(f"Reweighted {metric} over {baseline}: {mix(*parts):+.2f} [{low:+.2f}, {high:+.2f}]")
+    print()
+
+
+def paper_results(scores: Scores, figures: Path) -> None:
+    same = "beam at the same length"
+    compare(scores, ["beam", same, "attention"])
+    compare(scores, [same, "attention"])
+    for baseline in ("beam", same):
+        reweighted(scores, baseline)
+    corrupted = list(paper.corruptions(np.ones(1), 0))
+    table = [name for name in scores.lines if name not in corrupted and "K =" not in name]
+    compare(scores, table, ("tokens", "novel_words"))
+    print(f"The references' mean length: {scores.mean('oracle', 'budget'):.1f} tokens.\n")
+    parts = ("tokens", "rouge1_precision", "rouge1_recall")
+    compare(scores, ["beam with no minimum", "XSum style"], parts)
+    compare(scores, ["attention", *corrupted])
+
+    departures = [int(line["departure"]) for line in scores.lines["attention"].values()]
+    plots.departures(departures).figure.savefig(figures / "departures.png")
+    names = {
+        (system, k): system if k == 4 else f"{system}, K = {k}"
+        for system in paper.SWEPT
+        for k in (4, *paper.BEAM_SIZES)
+    }
+    if scores.lines.keys() >= set(names.values()):
+        found, curves = scores.evaluation(list(names.values())), {}
+        for (system, k), name in names.items():
+            curves.setdefault(system, {})[k] = found.mean(name)
+        plots.curves(curves, "beam size").figure.savefig(figures / "beam-sizes.png")
+
+
+def share(hits: Sequence[Any]) -> str:
+    low, high = stats.binomtest(int(sum(hits)), len(hits)).proportion_ci(method="wilson")
+    return f"{sum(hits):.0f} of {len(hits)} [{low:.0%}, {high:.0%}]"
+
+
+def steering_results(scores: Scores) -> None:
+    def column(system: str, metric: str) -> list[float]:
+        return [line[metric] for line in scores.lines[system].values() if metric in line]
+
+    rows = []
+    for length in steering.LENGTHS:
+        for name in (f"length {length}", f"beam {length}", "control"):
+            found = scores.evaluation([name])
+            found.scores[name]["miss"] = 100 * np.abs(found.scores[name]["tokens"] / length - 1)
+            miss = "{:.1f} [{:.1f}, {:.1f}]".format(*found.mean(name, "miss"))
+            shares = (share(column(name, metric)) for metric in ("whole", "unsupported"))
+            rows.append([length, name, miss, *shares, f"{scores.mean(name):.1f}"])
+    print_table(["asked", "system", "miss, %", "whole sentence", "unsupported", "ROUGE-1"], rows)
+    rows = []
+    for name in ("focus", "avoid"):
+        lines = [line for line in scores.lines[name].values() if "presence" in line]
+        works = [
+            (line["presence"] >= 100 * steering.PRESENT) == (name == "focus") for line in lines
+        ]
+        if lines:
+            rows.append([name, share(works), share([line["unsupported"] for line in lines])])
+    print_table(["wish", "granted", "adds an unsupported name or number"], rows)
+
+
+def main(results: Path = RESULTS, figures: Path = RESULTS.parents[1] / "docs" / "figures") -> None:
+    figures.mkdir(parents=True, exist_ok=True)
+    plots.length_rewards().figure.savefig(figures / "length-rewards.png")
+    for path in sorted(results.glob("*.csv")):
+        print(f"## {path.stem}\n")
+        scores = Scores(results, path.stem)
+        if path.stem == "cnn_dailymail-test":
+            paper_results(scores, figures)
+        elif path.stem.startswith("steering"):
+            steering_results(scores)
+        else:
+            compare(scores, sorted(scores.lines, key=lambda name: name != "beam"))
+
+
+if __name__ == "__main__":
+    tyro.cli(main, description=__doc__)

@@ -1,0 +1,69 @@
+"""The flags that all the experiments share, and their data."""
+
+import gzip
+import json
+import warnings
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from attaware_jax import AttawareWarning, Summarizer
+
+RESULTS = Path(__file__).parent / "results"
+HUB = {
+    "cnn_dailymail": ("abisee/cnn_dailymail", "3.0.0", "article", "highlights"),
+    "xsum": ("EdinburghNLP/xsum", None, "document", "summary"),
+    "scitldr": ("allenai/scitldr", "Abstract", "source", "target"),
+}
+
+
+class Pair(NamedTuple):
+    document: str
+    summary: str
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The same command resumes an interrupted run."""
+
+    data: Path | None = None
+    """A folder of SET/SPLIT.jsonl.gz, with `document` and `summary`. By default, the hub's sets."""
+    results: Path = RESULTS
+    """Where per-article scores go. Other data or another model needs a folder of its own."""
+    limit: int | None = None
+    """Stop after so many rows of each experiment."""
+    model: str = "facebook/bart-large-cnn"
+    predictor: str | None = None
+    precision: Literal["float32", "bfloat16", "float16", "int8"] = "float32"
+
+    def summarizer(self) -> Summarizer:
+        warnings.simplefilter("ignore", AttawareWarning)  # Many articles are cut, as in the paper.
+        return Summarizer.from_pretrained(
+            self.model, predictor=self.predictor, precision=self.precision
+        )
+
+    def pairs(self, name: str, split: str, count: int) -> list[Pair]:
+        return read_pairs(self.data, name, split, min(count, self.limit or count))
+
+    def settings(self) -> dict[str, Any]:
+        """What `decode.baselines` chose on validation data."""
+        path = self.results / "settings.json"
+        if not path.exists():
+            raise SystemExit(f"{path} is missing. Run `python -m decode.baselines` first.")
+        return json.loads(path.read_text())
+
+
+def read_pairs(data: Path | None, name: str, split: str, count: int | None = None) -> list[Pair]:
+    """A prefix of a local file, or of the hub's split after a seeded shuffle."""
+    if data:
+        with gzip.open(data / name / f"{split}.jsonl.gz", "rt", encoding="utf-8") as file:
+            rows = map(json.loads, islice(file, count))
+            return [Pair(row["document"], row["summary"]) for row in rows]
+    import datasets
+
+    path, config, document, summary = HUB[name]
+    rows = islice(datasets.load_dataset(path, config, split=split).shuffle(seed=0), count)
+    if name == "scitldr":  # Stored as sentences, and as several summaries with the author's first.
+        return [Pair(" ".join(row[document]), row[summary][0]) for row in rows]
+    return [Pair(row[document], row[summary]) for row in rows]

@@ -1,0 +1,131 @@
+import gc
+import os
+import pickle
+import re
+import shutil
+from dataclasses import replace
+from html.parser import HTMLParser
+
+import numpy as np
+import pytest
+
+from attaware_jax import AttawareError, Explanation, Summarizer, plots
+from attaware_jax.display.page import Choice
+from tests.random_bart import EOS
+
+TEXT = 'Ann wrote <script>document.title="x"</script> & <img src=x onerror=alert(1)>. Bo left.'
+
+
+class Parsed(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.text = set(), ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+
+    def handle_data(self, data):
+        self.text += data
+
+
+@pytest.fixture(scope="module")
+def summary(summarizer):
+    return summarizer.summarize(TEXT)
+
+
+@pytest.fixture(scope="module")
+def pointed(summary):
+    """Two summary words, which attend to <s> and then to "Ann" and to "Bo"."""
+    attention = np.eye(len(TEXT) + 2)
+    steps = [
+        Choice(text, -1, 1, 0.9 * attention[0] + 0.1 * attention[1 + TEXT.index(word)])
+        for text, word in ((" <b>One", "Ann"), (" two", "Bo"))
+    ]
+    spent = summary.budget + attention[1 + TEXT.index("wrote")]
+    hostile = replace(summary, spent=spent, text="<script>1</script>", warnings=("<img src=x>",))
+    return Explanation(hostile, hostile, steps)
+
+
+def test_users_text_stays_text(pointed):
+    for page in map(Parsed, (pointed.html, Explanation(pointed.summary).html)):
+        assert page.tags.isdisjoint({"script", "img", "b", "link"})
+        assert TEXT in page.text
+
+
+def test_each_step_equals_numpys(summarizer, summary, numpy_bart):
+    steps = summarizer.explain(summary)._steps
+    logits, attention = numpy_bart.decode(summary.source_tokens, [EOS, *summary.tokens[:-1]])
+    t = np.arange(1, len(logits) + 1)
+    log_p = logits[t - 1, summary.tokens] - np.log(np.exp(logits).sum(axis=1))
+    within = np.minimum(attention.cumsum(axis=0), summary.budget).sum(axis=1) / t
+    texts, *found = zip(*steps, strict=True)
+    assert "".join(texts).strip() == summary.text
+    for values, expected in zip(found, (log_p, within, attention), strict=True):
+        np.testing.assert_allclose(values, expected, atol=1e-4)
+
+
+def test_the_steps_of_a_steered_summary_add_up_to_what_it_spent(summarizer):
+    explanation = summarizer.explain(TEXT, avoid="Bo")
+    total = np.sum([step.attention for step in explanation._steps], axis=0)
+    np.testing.assert_allclose(total, explanation.summary.spent, atol=1e-4)
+
+
+def test_sinks_do_not_wash_the_shading_out(summary):
+    spent = np.full(len(TEXT) + 2, 0.01)
+    spent[[0, -2, -1]] = 50
+    shades = re.findall(r"--spent:([\d.]+)", Explanation(replace(summary, spent=spent)).html)
+    assert max(map(float, shades)) == 1
+
+
+def test_a_summary_displays_itself_and_outlives_its_summarizer(model, summary):
+    assert "Beam search" in summary._repr_html_()
+    orphan = Summarizer.from_pretrained(model).summarize(TEXT, method="beam")
+    gc.collect()
+    for each in (orphan, pickle.loads(pickle.dumps(summary))):
+        assert "Beam search" not in each._repr_html_()
+        assert TEXT in Parsed(each._repr_html_()).text
+
+
+def test_another_models_summary_is_refused(other_model, summary):
+    with pytest.raises(AttawareError, match="Another model"):
+        Summarizer.from_pretrained(other_model).explain(summary)
+
+
+def test_the_plots_show_their_numbers():
+    shifted, naive, _ = plots.length_rewards(60).lines
+    peaks = [line.get_xdata()[np.argmax(line.get_ydata())] for line in (shifted, naive)]
+    assert peaks == pytest.approx([60, 60 * 2**0.5], abs=1)
+    words = [plots.first_departure(text, "a b") for text in ("x b", "a", "a b", "a x")]
+    assert words == [1, 2, None, 2]
+    assert [bar.get_height() for bar in plots.departures(words).patches] == [25, 50]
+    assert plots.budgets({"own": [1, 2]}).get_legend().texts[0].get_text() == "own: 3 tokens"
+    line = plots.curves({"a": {2: (5, 4, 6), 1: (3, 2, 4)}}, "K").lines[0]
+    assert line.get_ydata().tolist() == [3, 5]
+
+
+@pytest.mark.browser
+@pytest.mark.parametrize(("theme", "ink"), [("light", "0, 0, 0"), ("dark", "255, 255, 255")])
+def test_in_chromium(pointed, tmp_path, theme, ink):
+    from playwright.sync_api import sync_playwright
+
+    pointed.save(tmp_path / "page.html")
+    lit = """[...document.querySelectorAll('.source span')]
+        .filter(e => !getComputedStyle(e).backgroundColor.endsWith(', 0)'))
+        .map(e => e.textContent)"""
+    with sync_playwright() as playwright:
+        chromium = os.environ.get("CHROMIUM") or shutil.which("chromium")
+        page = playwright.chromium.launch(executable_path=chromium).new_page(color_scheme=theme)
+        page.goto((tmp_path / "page.html").as_uri())
+        assert (page.title(), page.inner_text(".source")) == ("Summary", TEXT)
+        assert page.evaluate("getComputedStyle(document.body).color") == f"rgb({ink})"
+        assert {"Ann", "wrote", "Bo"} <= set(page.evaluate(lit))
+        page.keyboard.press("Tab")
+        assert page.evaluate(lit) == ["Ann"]
+        page.hover(".w1")
+        assert page.evaluate(lit) == ["Bo"]
+        page.mouse.move(0, 0)
+        page.focus("[value=budget]")
+        page.keyboard.press("ArrowLeft")
+        assert page.is_checked("[value=overspent]")
+        assert page.evaluate(lit) == ["wrote"]

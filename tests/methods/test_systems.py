@@ -1,0 +1,142 @@
+"""Each named system against its definition, and `compare` against separate calls."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from flax import struct
+
+from attaware_jax import AttawareError, AttawareWarning, Summarizer
+from attaware_jax.methods import engine
+from attaware_jax.methods.consensus import agreements
+from attaware_jax.methods.plug_ins import PlugIns
+from attaware_jax.methods.recipe import Recipe
+from attaware_jax.options import Options
+from attaware_jax.search import Step
+from tests.texts import DOCUMENTS, REFERENCES
+
+TEXT = DOCUMENTS[0]
+# With Z = 2: R(1) = −0.45711 and R(2) = −0.04289, whose mean is −0.25. A(2) = 0.75.
+LOG_A = np.log(0.75)
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({"method": "beam"}, -6 / 4),
+        ({"method": "length-reward", "weight": 2}, -6 / 4 + 2 * -0.25),
+        ({"method": "coverage", "weight": 2}, -6 / 4 + 2 * np.log(0.5)),
+        ({"method": "abbreviated", "beta": 4, "gamma": 3}, -6 / 2 + 4 * (LOG_A + 3 * -0.25)),
+        ({"beta": 4, "gamma": 3}, (-6 + 4 * 3 * -0.5) / 2),
+    ],
+)
+def test_hand_worked_final_scores(pretrained, options, expected):
+    recipe = Recipe.resolve(Options(**options), pretrained)
+    budget = np.float32([[1, 1, 0]]) if recipe.budget else None
+    scorer, t = PlugIns(pretrained, [recipe]).search(budget).scorer, np.int32([[2]])
+    step = Step(t, t + 5, None, None, np.float32([[[1.5, 0.5, 0]]]))
+    assert scorer.final(None, step, np.float32([[-6]])).item() == pytest.approx(expected, rel=1e-5)
+
+
+SYSTEMS = {
+    "beam": {"method": "beam"},
+    "no minimum": {"method": "beam", "min_length": 0, "length_penalty": 0.5},
+    "long": {"method": "beam", "min_length": 20},
+    "coverage": {"method": "coverage", "weight": 0.01},
+    "length reward": {"method": "length-reward", "weight": 1},
+    "abbreviated": {"method": "abbreviated"},
+    "oracle, abbreviated": {"method": "abbreviated", "budget": "oracle"},
+    "γ = 0": {"gamma": 0},
+    "γ = 4": {"gamma": 4},
+    "β = 2": {"beta": 2},
+}
+
+
+def test_shared_searches_give_what_fresh_ones_do(summarizer, monkeypatch):
+    start, searches = engine._start, []
+    monkeypatch.setattr(engine, "_start", lambda *given: searches.append(1) or start(*given))
+    together = summarizer.compare(DOCUMENTS, SYSTEMS, reference=REFERENCES)
+    assert len(searches) == 3 * len(DOCUMENTS)
+    assert len({tuple(each.tokens for each in found) for found in together.values()}) >= 8
+    for name, options in SYSTEMS.items():
+        alone = summarizer.summarize(DOCUMENTS, reference=REFERENCES, **options)
+        for found, expected in zip(together[name], alone, strict=True):
+            assert [h.tokens for h in found.hypotheses] == [h.tokens for h in expected.hypotheses]
+            assert found.score == pytest.approx(expected.score, rel=1e-5)
+            np.testing.assert_allclose(found.spent, expected.spent, atol=1e-6)
+
+
+def test_a_terminal_reward_of_ones_own(summarizer):
+    plain = {each.tokens: each.score for each in summarizer.summarize(TEXT, gamma=0).hypotheses}
+    own = summarizer.summarize(TEXT, gamma=2, reward=lambda t, z: -jnp.square(t / z - 1))
+    reward = -((len(own.tokens) / own.budget.sum() - 1) ** 2)
+    assert own.score == pytest.approx(plain[own.tokens] + 12 * 2 * reward, rel=1e-5)
+
+
+class Shortest(struct.PyTreeNode):
+    budget: jax.Array
+
+    def init(self, documents, beams):
+        return None
+
+    def step(self, state, step):
+        return None, jnp.zeros(step.t.shape)
+
+    def final(self, state, step, score):
+        return self.budget.sum(axis=-1, keepdims=True) - step.t
+
+
+def test_a_scorer_of_ones_own(summarizer):
+    summary = summarizer.summarize(TEXT, scorer=Shortest)
+    assert summary.score == pytest.approx(summary.budget.sum() - len(summary.tokens), abs=1e-4)
+
+
+def test_hand_worked_agreements():
+    # "a b c" against "a b": unigram F1 4/5, bigram F1 2/3. Against "c": 1/2 and 0.
+    found = agreements(["A b, c."], ["a b", "c"])
+    assert found == pytest.approx([((4 / 5 + 2 / 3) / 2 + 1 / 4) / 2, 0, 0])
+
+
+def test_samples_depend_on_the_seed_and_the_document_alone(summarizer):
+    def drawn(summary):
+        return sorted(each.tokens for each in summary.hypotheses)
+
+    alone, together = (summarizer.summarize(d, method="mbr") for d in (TEXT, DOCUMENTS[::-1]))
+    assert drawn(alone) == drawn(together[-1])
+    assert len(set(drawn(alone))) > 4
+    assert drawn(alone) != drawn(summarizer.summarize(TEXT, method="mbr", seed=1))
+
+
+def test_consensus_ranks_the_searched_and_the_sampled_by_agreement(summarizer):
+    systems = {"attention": {}, "mbr": {"method": "mbr"}, "consensus": {"method": "consensus"}}
+    for searched, sampled, chosen in zip(
+        *summarizer.compare(DOCUMENTS, systems).values(), strict=True
+    ):
+        pool = searched.hypotheses + sampled.hypotheses
+        assert sorted(h.tokens for h in chosen.hypotheses) == sorted(h.tokens for h in pool)
+        scores = agreements(*([h.text for h in each.hypotheses] for each in (searched, sampled)))
+        usable = [s for s, h in zip(scores, pool, strict=True) if h.text and not h.hit_cap]
+        assert chosen.score == pytest.approx(max(usable))
+
+
+def test_a_model_with_no_predictor_uses_its_samples_and_says_so(model, summarizer):
+    with pytest.warns(AttawareWarning, match="its own samples"):
+        found = Summarizer.from_pretrained(model, precision="float32").summarize(DOCUMENTS)
+    samples = summarizer.summarize(DOCUMENTS, method="mbr")
+    budgets = [np.mean([h.spent for h in each.hypotheses], axis=0) for each in samples]
+    np.testing.assert_allclose(np.hstack([s.budget for s in found]), np.hstack(budgets), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("options", "ignored"), [({"method": "beam", "beta": 3}, "beta"), ({"samples": 3}, "samples")]
+)
+def test_an_option_with_no_effect_warns(summarizer, options, ignored):
+    with pytest.warns(AttawareWarning, match=f"ignores {ignored}") as caught:
+        summarizer.summarize(TEXT, **options)
+    assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize("systems", [{}, ["beam"], {"beam": "beam"}])
+def test_systems_must_be_a_dict_of_dicts(summarizer, systems):
+    with pytest.raises(AttawareError, match="as a dict"):
+        summarizer.compare(TEXT, systems)

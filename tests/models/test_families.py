@@ -1,0 +1,53 @@
+"""What can be checked of the other families without torch. See also tests/peers."""
+
+import jax
+import numpy as np
+import pytest
+from safetensors.numpy import load_file, save_file
+
+from attaware_jax import Summarizer
+from attaware_jax.models.generation import GenerationConfig
+from attaware_jax.models.pretrained import load_pretrained
+from tests import random_families
+from tests.models.test_bart import teacher_force
+
+
+@pytest.mark.parametrize("family", ["pegasus", "flan-t5"])
+def test_cached_steps_in_reused_slots_equal_teacher_forcing(tmp_path, family):
+    pretrained = load_pretrained(random_families.write(tmp_path, family), "float32")
+    model, random = pretrained.model, np.random.RandomState(0)
+    memory = jax.tree.map(lambda array: array[:2], teacher_force(pretrained)[2])
+    cache, prefixes = model.init_cache(memory, 3, 24), np.zeros((2, 3, 0), np.int32)
+    step = jax.jit(type(model).step)
+    for position in range(24):
+        parents = np.array([random.randint(0, 3, 3), random.permutation(3)])
+        tokens, cache = random.randint(4, 260, (2, 3)), model.reorder(cache, parents)
+        prefixes = np.dstack([np.take_along_axis(prefixes, parents[..., None], 1), tokens])
+        logits, _, cache = step(model, cache, tokens, np.int32([position] * 2))
+    expected = model.logits(model.teacher_force(memory, prefixes[:, 2])[0])[:, -1]
+    np.testing.assert_allclose(logits[:, 2], expected, atol=1e-4)
+
+
+def test_activations_beyond_float16_do_not_overflow(tmp_path):
+    path = random_families.write(tmp_path, "t5") / "model.safetensors"
+    save_file({k: v * 4e4 if ".wi" in k else v for k, v in load_file(path).items()}, path)
+    half, full = (
+        Summarizer.from_pretrained(tmp_path, precision=precision).encode("A test.").states
+        for precision in ("float16", "float32")
+    )
+    np.testing.assert_allclose(half, full, atol=0.02)
+
+
+def test_the_tasks_prefix_is_read_but_is_no_part_of_the_document(tmp_path):
+    tokenizer = load_pretrained(random_families.write(tmp_path, "t5")).tokenizer
+    tokens, _, spans = tokenizer.source("ab", 128)
+    assert tokenizer.decode(tokens.tolist()) == "tl: ab"
+    assert spans.tolist() == [[0, 0]] * 4 + [[0, 1], [1, 2], [0, 0]]
+
+
+@pytest.mark.parametrize(("prefix", "expected"), [("sum: ", (4, 9)), (None, (1, 9))])
+def test_a_prefixed_task_fills_in_what_the_generation_settings_lack(prefix, expected):
+    task = {"prefix": prefix, "num_beams": 4, "max_length": 200}
+    saved = {"decoder_start_token_id": 0, "eos_token_id": 1, "max_length": 9}
+    found = GenerationConfig.parse({"task_specific_params": {"summarization": task}}, saved)
+    assert (found.num_beams, found.max_length) == expected

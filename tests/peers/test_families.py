@@ -1,0 +1,103 @@
+"""Every family against transformers, and through the whole library."""
+
+from pathlib import Path
+
+import jax
+import numpy as np
+import pytest
+
+from attaware_jax import Summarizer, train
+from attaware_jax.models.batching import encode, prepare_for_decoder
+from tests import random_families, texts
+from tests.peers.test_transformers import ARTICLE, NOTICE, generate, their_model
+
+pytestmark = pytest.mark.peers
+
+
+@pytest.fixture(scope="module", params=random_families.FAMILIES)
+def folder(request, tmp_path_factory):
+    return random_families.write(tmp_path_factory.mktemp(request.param), request.param)
+
+
+@pytest.fixture(scope="module")
+def ours(folder):
+    return Summarizer.from_pretrained(folder, precision="float32")
+
+
+def assert_same_logits_and_attention(ours, name, source, inputs, tolerance):
+    import torch
+
+    pretrained = ours._pretrained
+    _, memory = prepare_for_decoder(pretrained, [source], encode(pretrained, [source]), 128)
+    states, attention = pretrained.model.teacher_force(memory, inputs[None])
+    source, inputs = (torch.tensor(each[None], dtype=torch.long) for each in (source, inputs))
+    with torch.no_grad():
+        model = their_model(name, attn_implementation="eager")
+        expected = model(source, decoder_input_ids=inputs, output_attentions=True)
+    pooled = torch.cat(expected.cross_attentions).mean(dim=(0, 1))
+    np.testing.assert_allclose(pretrained.model.logits(states), expected.logits, atol=tolerance)
+    np.testing.assert_allclose(attention[0, :, : source.shape[1]], pooled, atol=tolerance / 10)
+
+
+def test_logits_and_pooled_cross_attention(ours, folder):
+    source = ours.encode(texts.DOCUMENTS[0]).source_tokens
+    assert_same_logits_and_attention(ours, folder, source, np.arange(60, 100), 2e-4)
+
+
+def test_beam_search(ours, folder):
+    theirs, task = their_model(folder), random_families.TASK if "t5" in folder.name else {}
+    found = ours.summarize(texts.DOCUMENTS[:8], method="beam")
+    for summary in found:
+        expected = generate(theirs, summary.source_tokens, **task)
+        assert list(summary.hypotheses[0].tokens) == expected[0, 1:].tolist()
+    assert len({summary.tokens for summary in found}) > 1
+
+
+def test_the_oracle_samples_and_training(ours, folder, tmp_path):
+    text, reference = texts.PAIRS[0]
+    oracle = ours.summarize(text, budget="oracle", reference=reference)
+    assert oracle.budget.sum() == pytest.approx(len(reference) + 1 + ("bart" in folder.name))
+    samples = ours.summarize(text, method="mbr").hypotheses
+    sampled = ours.summarize(text, budget="samples")
+    np.testing.assert_allclose(sampled.budget, np.mean([s.spent for s in samples], 0), atol=1e-5)
+    assert train(texts.pairs(18), tmp_path, model=folder, steps=12).step > 0
+    assert ours.summarize(text, style=tmp_path).budget.sum() == pytest.approx(25, abs=8)
+
+
+@pytest.mark.parametrize("precision", ["bfloat16", "float16", "int8"])
+def test_every_precision(ours, folder, precision):
+    options = {"budget": "oracle", "reference": texts.REFERENCES[0]}
+    narrow = Summarizer.from_pretrained(folder, precision=precision)
+    found, expected = (each.summarize(texts.DOCUMENTS[0], **options) for each in (narrow, ours))
+    assert np.isfinite(found.score)
+    assert 0 < np.abs(found.budget - expected.budget).sum() < 0.1 * expected.budget.sum()
+
+
+def test_a_checkpoint_that_transformers_saved_itself(ours, folder, tmp_path):
+    their_model(folder).save_pretrained(tmp_path)
+    (tmp_path / "tokenizer.json").write_bytes(Path(folder, "tokenizer.json").read_bytes())
+    again = Summarizer.from_pretrained(tmp_path, precision="float32")._pretrained
+    assert again.fingerprint == ours._pretrained.fingerprint
+    assert jax.tree.structure(again.model) == jax.tree.structure(ours._pretrained.model)
+
+
+@pytest.mark.real_weights
+@pytest.mark.parametrize("name", ["google-t5/t5-small", "google/flan-t5-base"])
+def test_real_t5(name):
+    from transformers import AutoTokenizer
+
+    ours, theirs = Summarizer.from_pretrained(name, precision="float32"), their_model(name)
+    tokenizer, task = AutoTokenizer.from_pretrained(name), theirs.config.task_specific_params
+    settings = dict(task["summarization"])
+    prefix = settings.pop("prefix")
+    for text in (ARTICLE, NOTICE):
+        summary, source = ours.summarize(text, method="beam"), tokenizer(prefix + text).input_ids
+        assert summary.source_tokens.tolist() == source
+        assert list(summary.tokens) == generate(theirs, source, **settings)[0, 1:].tolist()
+    inputs = np.array([0, *summary.tokens])
+    assert_same_logits_and_attention(ours, name, summary.source_tokens, inputs, 2e-3)
+    assert ours.encode("One </s> two <pad>").source_tokens.tolist().count(1) == 1
+
+    half = Summarizer.from_pretrained(name, precision="float16")
+    found, expected = (each.encode(NOTICE).states for each in (half, ours))
+    np.testing.assert_allclose(found, expected, atol=0.02)

@@ -1,0 +1,49 @@
+import pytest
+
+from attaware_jax import AttawareError
+from attaware_jax.text.phrases import find_spans
+from attaware_jax.text.support import unsupported
+
+TEXT = "Dr. Ng’s boat sank.  It was\nold. Ng swam!\nA start in 渔船 art"
+
+
+@pytest.mark.parametrize(
+    ("wanted", "expected"),
+    [
+        ("boat", ["Dr. Ng’s boat sank."]),
+        ("NG'S  boat", ["Dr. Ng’s boat sank."]),
+        ("ng", ["Dr. Ng’s boat sank.", "Ng swam!"]),
+        ("was old", ["It was\nold."]),
+        ("old. Ng", ["It was\nold. Ng swam!"]),
+        ("船", ["A start in 渔船 art"]),
+        ((4, 6), ["Ng"]),
+        ([[4, 6], "swam"], ["Ng", "Ng swam!"]),
+        (None, []),
+    ],
+)
+def test_a_phrase_stands_for_its_sentences_and_a_span_for_itself(wanted, expected):
+    assert [TEXT[start:end] for start, end in find_spans(TEXT, wanted, "focus")] == expected
+
+
+@pytest.mark.parametrize(
+    ("wanted", "message"),
+    [
+        ("oat", "'oat' is not in the document"),
+        ("b.at", "not in the document"),
+        (" ", "is empty"),
+        ((6, 4), "start first"),
+        ((0, 999), "not within"),
+        (3.5, "Give a phrase"),
+    ],
+)
+def test_what_cannot_be_found(wanted, message):
+    with pytest.raises(AttawareError, match=message):
+        find_spans(TEXT, wanted, "focus")
+
+
+def test_unsupported_names_and_numbers():
+    source = "Ana Ruiz paid 1,200 pounds for 3.5 acres in leeds."
+    summary = (
+        "However, Ruiz's 1200 pounds bought 35 acres in Leeds. Tom Ruiz saw York. The Ruiz won."
+    )
+    assert unsupported(summary, source) == ("35", "Tom", "York")
