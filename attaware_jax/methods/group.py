@@ -16,6 +16,7 @@ from attaware_jax.budgets.predictor import Predictor
 from attaware_jax.budgets.styles import Blend
 from attaware_jax.methods.plug_ins import Budgets, PlugIns
 from attaware_jax.methods.recipe import Recipe
+from attaware_jax.methods.sentences import Cues
 from attaware_jax.models.batching import encode, fine_bucket, pad_stack, prepare_for_decoder
 from attaware_jax.models.cache import Memory
 from attaware_jax.models.pretrained import Pretrained
@@ -32,6 +33,7 @@ class Task(NamedTuple):
     reference: Int[np.ndarray, " step"] | None = None
     budget: Float[np.ndarray, " source"] | None = None
     emphasis: Emphasis | None = None
+    cues: Cues | None = None
 
 
 class Job(NamedTuple):
@@ -137,7 +139,9 @@ class Group:
         return self._computed[key]
 
     def _plug_ins(self, system: int) -> PlugIns:
-        return PlugIns(self._pretrained, [task.recipe for task in self.tasks[system]])
+        tasks = self.tasks[system]
+        cues = [task.cues for task in tasks if task.cues]
+        return PlugIns(self._pretrained, [task.recipe for task in tasks], cues)
 
     def _course(self, system: int, budget: Budgets | None, min_length: int) -> Search:
         """A system's search without its final ranking."""

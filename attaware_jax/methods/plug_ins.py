@@ -1,34 +1,24 @@
 """The scorers, constraints and stopping rules that a recipe stands for."""
 
 import hashlib
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Float, Int
 
 from attaware_jax.methods.recipe import HEADROOM, Recipe, capacity_for
+from attaware_jax.methods.sentences import Cues, punctuation_of
 from attaware_jax.models.pretrained import Pretrained
-from attaware_jax.models.tokenizer import Tokenizer
-from attaware_jax.search import constraints, scorers, stopping
+from attaware_jax.search import constraints, scorers, sentences, stopping
 from attaware_jax.search.beam import Search
 from attaware_jax.search.sampling import Sampling
-from attaware_jax.text.sentences import ABBREVIATIONS
 
 Budgets = Float[np.ndarray, "document source"]
 
 # With an asked length, summaries may end between these shares of it, and nearer ones score more.
 _EARLIEST, _LATEST, _NEARNESS_WEIGHT = 0.75, 1.2, 10.0
-_TOKEN_PATTERNS = {
-    "stop": r"(?s).*[.!?。！？]+[\"'’”)\]]*",
-    "closing_mark": r"[\"'’”)\]]+",
-    "abbreviation": rf" ([A-Za-z]|{ABBREVIATIONS})",
-    "letter": r"[A-Za-z]",
-    "starts_word": r"(?s)\s.*",
-}
 
 
 @dataclass(frozen=True)
@@ -40,6 +30,7 @@ class PlugIns:
 
     pretrained: Pretrained
     recipes: Sequence[Recipe]
+    cues: Sequence[Cues] = ()
 
     def search(self, budget: Budgets | None) -> Search:
         recipe, max_steps = self.recipes[0], self._each("max_length", np.int32) - 1
@@ -72,6 +63,10 @@ class PlugIns:
 
     def _each(self, name: str, dtype: Any = np.float32) -> np.ndarray:
         return np.array([getattr(recipe, name) for recipe in self.recipes], dtype)
+
+    def _punctuation(self) -> sentences.Punctuation:
+        tables = punctuation_of(self.pretrained.tokenizer, self.pretrained.generation.eos_token_id)
+        return sentences.Punctuation(*np.stack([tables] * len(self.recipes), axis=1))
 
     def _common(self, max_steps: Int[np.ndarray, " document"]) -> dict[str, Any]:
         return {
@@ -126,27 +121,19 @@ class PlugIns:
         end, chain = generation.eos_token_id, list[constraints.Constraint]()
         if recipe.repetition_penalty != 1:
             chain.append(constraints.RepetitionPenalty(self._each("repetition_penalty")))
+        if recipe.has_focus:
+            cues = (np.stack(each) for each in zip(*self.cues, strict=True))
+            chain.append(sentences.Propose(self._punctuation(), *cues))  # type: ignore[arg-type]
         if recipe.no_repeat_ngram_size:
             chain.append(constraints.NoRepeatedNgram(recipe.no_repeat_ngram_size))
         if recipe.ban_bos and generation.bos_token_id not in (None, end):
             chain.append(constraints.BanAfterFirst(generation.bos_token_id))
         if recipe.length is not None:
-            kinds = np.stack([_token_kinds(self.pretrained.tokenizer)] * len(self.recipes), axis=1)
             earliest = _EARLIEST * self._each("length")
-            chain.append(constraints.EndAtSentence(end, earliest, constraints.TokenKinds(*kinds)))
+            chain.append(sentences.EndAtSentence(self._punctuation(), end, earliest))
         chain.append(constraints.MinSteps(end, self._each("min_length", np.int32)))
         if generation.forced_bos_token_id is not None:
             chain.append(constraints.ForceFirst(generation.forced_bos_token_id))
         if generation.forced_eos_token_id is not None:
             chain.append(constraints.ForceLast(generation.forced_eos_token_id))
         return tuple(chain)
-
-
-def token_kinds(pieces: Sequence[str]) -> Bool[np.ndarray, "kind vocab"]:
-    patterns = (re.compile(_TOKEN_PATTERNS[kind]) for kind in constraints.TokenKinds._fields)
-    return np.array([[bool(each.fullmatch(piece)) for piece in pieces] for each in patterns])
-
-
-@lru_cache(maxsize=4)
-def _token_kinds(tokenizer: Tokenizer) -> Bool[np.ndarray, "kind vocab"]:
-    return token_kinds(tokenizer.pieces())

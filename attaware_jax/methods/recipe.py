@@ -49,6 +49,7 @@ class Recipe:
     weight: float = 0.0
     samples: int = 0
     length: float | None = None
+    has_focus: bool = False
     reward: Callable[..., Any] | None = None
     scorer: Callable[..., Any] | None = None
 
@@ -80,8 +81,8 @@ class Recipe:
         values["min_length"] = min(values["min_length"], values["max_length"])
         if values["beams"] == 1:
             values["stopping"] = "finished"  # One beam means greedy search.
-        longest_cap = options.max_length or positions
-        return cls(**values, method=options.method, seed=options.seed, longest_cap=longest_cap)
+        values |= {"longest_cap": options.max_length or positions, "has_focus": has_focus}
+        return cls(**values, method=options.method, seed=options.seed)
 
     def ignored(self, options: Options) -> list[str]:
         """The options that the caller set and this method has no use for."""
@@ -108,7 +109,7 @@ class Recipe:
     def structure(self) -> tuple[Any, ...]:
         """What steering and styles may change about a recipe, besides its numbers."""
         shapes = self.usual_capacity, self.samples, self.no_repeat_ngram_size
-        return *shapes, self.budget, self.length is None
+        return *shapes, self.budget, self.length is None, self.has_focus
 
     @property
     def usual_capacity(self) -> int:

@@ -16,6 +16,7 @@ from attaware_jax.data.limits import checked_text
 from attaware_jax.errors import AttawareError, AttawareWarning
 from attaware_jax.methods.group import Task
 from attaware_jax.methods.recipe import Recipe
+from attaware_jax.methods.sentences import cues_for
 from attaware_jax.models.pretrained import Pretrained
 from attaware_jax.models.tokenizer import Source
 from attaware_jax.options import Options
@@ -90,9 +91,8 @@ class System:
         generation, options = self._pretrained.generation, asdict(self.options)
         steering = ("length_unit", "focus_strength", "avoid_strength", "windows")
         styles = self._usual_styles if self.recipe.budget == "predictor" else ()
-        recipe = {
-            k: v for k, v in asdict(self.recipe).items() if k not in ("length", "reward", "scorer")
-        }
+        by_document = ("length", "has_focus", "reward", "scorer")
+        recipe = {k: v for k, v in asdict(self.recipe).items() if k not in by_document}
         return (recipe | {name: options[name] for name in steering}) | {
             "model": self._pretrained.fingerprint,
             "precision": self._pretrained.precision,
@@ -132,7 +132,7 @@ class System:
         return self.aimed(task, self.tokens_asked(text, source.spans, order.length))
 
     def window_task(self, text: str, source: Source, order: Order) -> Task:
-        emphasis = budget = reference = None
+        emphasis = cues = budget = reference = None
         if order.focus or order.avoid:
             avoid = covered(source.spans, order.avoid)
             focus = covered(source.spans, order.focus) & ~avoid
@@ -142,9 +142,10 @@ class System:
             budget = checked_budget(order.budget, len(source.tokens))
         if order.reference is not None:
             reference = decoder_inputs(self._pretrained, order.reference)
-        has_focus = emphasis is not None and bool(emphasis.focus.any())
-        recipe = self._recipe(order.styles, budget is not None, has_focus)
-        return Task(recipe, order.styles, reference, budget, emphasis)
+        if emphasis and emphasis.focus.any():
+            cues = cues_for(self._pretrained.tokenizer, text, source, emphasis)
+        recipe = self._recipe(order.styles, budget is not None, has_focus=cues is not None)
+        return Task(recipe, order.styles, reference, budget, emphasis, cues)
 
     def tokens_asked(self, text: str, spans: Int[np.ndarray, "source 2"], length: int) -> float:
         """Words are converted at the document's own rate, and then the special tokens added."""

@@ -98,7 +98,7 @@ def _share(
         numbers = list(jobs)
         for index, [outcome] in engine.run([_budget_only(job) for job in jobs.values()]):
             weights[numbers[index]] = float(np.sum(outcome.budget))  # type: ignore[arg-type]
-    focused = {i for i, job in jobs.items() if (e := job.tasks[0].emphasis) and e.focus.any()}
+    focused = {i for i, job in jobs.items() if job.tasks[0].recipe.has_focus}
     ranked = sorted(jobs, key=lambda i: (i not in focused, -weights[i]))
     kept = sorted(ranked[: max(1, int(words // _SHORTEST_PART))])
     shares = np.array([weights[i] * (1 + (i in focused)) for i in kept])

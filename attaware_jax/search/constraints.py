@@ -1,7 +1,7 @@
 """Constraints rewrite log-probabilities, in order and with no renormalising."""
 
 from collections.abc import Iterable
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import jax.numpy as jnp
 from flax import struct
@@ -61,40 +61,6 @@ class MinSteps(struct.PyTreeNode):
 
     def __call__(self, log_probs: LogProbs, step: Step) -> LogProbs:
         return _ban(log_probs, self.end_token, step.t < per_document(self.steps))
-
-
-class TokenKinds(NamedTuple):
-    """What each token means for the end of a sentence."""
-
-    stop: Bool[Array, "*document vocab"]
-    closing_mark: Bool[Array, "*document vocab"]
-    abbreviation: Bool[Array, "*document vocab"]
-    letter: Bool[Array, "*document vocab"]
-    starts_word: Bool[Array, "*document vocab"]
-
-
-class EndAtSentence(struct.PyTreeNode):
-    """From step `earliest`, the end token is free wherever a sentence ends; elsewhere it is banned.
-
-    The model's likeliest next token tells "in 2019." from the start of "2019.5".
-    """
-
-    end_token: Token
-    earliest: Float[ArrayLike, "#document"]
-    kinds: TokenKinds
-
-    def __call__(self, log_probs: LogProbs, step: Step) -> LogProbs:
-        def kind_of(tokens: Int[Array, "document beam"]) -> TokenKinds:
-            return TokenKinds(*(jnp.take_along_axis(each, tokens, axis=1) for each in self.kinds))
-
-        recent = jnp.take_along_axis(step.tokens, (step.t[..., None] - jnp.arange(1, 4)).clip(0), 2)
-        last, second, third = map(kind_of, jnp.moveaxis(recent, 2, 0))
-        likeliest = log_probs.argmax(axis=-1)
-        is_abbreviated = last.stop & (second.abbreviation | (second.letter & third.stop))
-        has_stop = last.stop | (last.closing_mark & second.stop)
-        ends = (likeliest == self.end_token) | (has_stop & kind_of(likeliest).starts_word)
-        ends &= ~is_abbreviated & (step.t >= per_document(self.earliest))
-        return log_probs.at[..., self.end_token].set(jnp.where(ends, 0, -jnp.inf))
 
 
 class BanAfterFirst(struct.PyTreeNode):

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from attaware_jax.methods.plug_ins import token_kinds
-from attaware_jax.search import constraints
+from attaware_jax.methods.sentences import punctuation
+from attaware_jax.search import constraints, sentences
 from attaware_jax.search.loop import Step
 from attaware_jax.search.scorers import AttentionAware, attention_score, mean_length_reward
 
@@ -88,6 +88,7 @@ def test_the_repetition_penalty_counts_a_written_token_once_and_never_reads_padd
 
 
 PIECES = ["", " in", " U", "S", "s", " Mr", ".", '"', " 3", "5", " Then"]
+PUNCTUATION = sentences.Punctuation(*punctuation(PIECES, 0)[:, None])
 
 
 @pytest.mark.parametrize(
@@ -109,11 +110,31 @@ PIECES = ["", " in", " U", "S", "s", " Mr", ".", '"', " 3", "5", " Then"]
 )
 def test_where_a_sentence_may_end(written, likeliest, earliest, may_end):
     tokens = [0, *map(PIECES.index, written.split("|"))]
-    kinds = constraints.TokenKinds(*token_kinds(PIECES)[:, None])
     log_probs = jnp.full((1, 1, len(PIECES)), -9.0).at[..., PIECES.index(likeliest)].set(-1)
     step = step_with(tokens + [0] * (6 - len(tokens)), len(tokens))
-    found = _call(constraints.EndAtSentence(0, earliest, kinds), log_probs, step)
+    found = _call(sentences.EndAtSentence(PUNCTUATION, 0, earliest), log_probs, step)
     assert found[0, 0, 0] == (0 if may_end else -np.inf)
+
+
+@pytest.mark.parametrize(
+    ("written", "offered"),
+    [
+        (" in", []),
+        (" in|.", [" 3"]),
+        (" in|.| 3", ["5"]),
+        (" in| 3", []),
+        (" in|.| 3|5", ["s"]),
+        (" 3|5|s|.", []),
+        (" U|S| in|.", []),
+    ],
+)
+def test_a_wanted_sentence_is_offered_at_a_sentence_end_until_it_is_said(written, offered):
+    tokens = [0, *map(PIECES.index, written.split("|"))]
+    openings, own = np.int32([[[8, 9, 4], [-1] * 3]]), np.int32([[[2, 3, -1], [-1] * 3]])
+    log_probs = jnp.full((1, 1, len(PIECES)), -9.0).at[..., -1].set(-1)
+    step = step_with(tokens + [0] * (9 - len(tokens)), len(tokens))
+    found = _call(sentences.Propose(PUNCTUATION, openings, own, 0.0), log_probs, step)
+    assert [PIECES[token] for token in np.flatnonzero(found[0, 0] == 0)] == offered
 
 
 _call = jax.jit(lambda constraint, *arguments: constraint(*arguments))
