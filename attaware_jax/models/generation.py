@@ -61,6 +61,8 @@ class GenerationConfig:
                 message = f"The checkpoint sets {name}={given[name]}, which is not implemented."
                 warnings.warn(message, AttawareWarning, stacklevel=2)
                 del given[name]
+        if not given.get("prefix", "").strip():  # bart-large-cnn's is a space, and names no task.
+            given["prefix"] = ""
         for bound in ("min", "max"):
             if f"{bound}_new_tokens" in given:
                 given[f"{bound}_length"] = given[f"{bound}_new_tokens"] + 1

@@ -114,6 +114,11 @@ def test_older_checkpoints_keep_generation_settings_in_their_config(folder, pret
     assert load_pretrained(folder).generation == pretrained.generation
 
 
+def test_a_blank_prefix_is_no_prefix(folder):
+    edit(folder / "config.json", prefix=" ")
+    assert len(load_pretrained(folder).tokenizer.source("ab", 128).tokens) == 4
+
+
 def test_a_generation_setting_that_we_lack_warns(folder):
     edit(folder / "generation_config.json", bad_words_ids=[[7]])
     with pytest.warns(AttawareWarning, match="bad_words_ids"):
