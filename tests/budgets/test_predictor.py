@@ -32,11 +32,12 @@ def test_the_papers_network_has_26_million_parameters():
     assert round(sum(array.size for array in jax.tree.leaves(network)) / 1e6) == 26
 
 
-def test_the_shipped_predictor_is_small_and_names_its_model():
-    predictor = Predictor.load("news")
+@pytest.mark.parametrize(("name", "pairs"), [("news", 1500), ("xsum", 200), ("tldr", 200)])
+def test_a_shipped_predictor_is_small_and_names_its_model(name, pairs):
+    predictor = Predictor.load(name)
     assert predictor.model_name == "facebook/bart-large-cnn"
-    assert predictor.training["pairs"] >= 1500
-    assert sum(path.stat().st_size for path in (SHIPPED / "news").iterdir()) < 5e6
+    assert predictor.training["pairs"] >= pairs
+    assert sum(path.stat().st_size for path in (SHIPPED / name).iterdir()) < 5e6
 
 
 def test_a_model_without_a_predictor_says_what_to_do(model):

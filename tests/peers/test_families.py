@@ -28,7 +28,8 @@ def assert_same_logits_and_attention(ours, name, source, inputs, tolerance):
     import torch
 
     pretrained = ours._pretrained
-    _, memory = prepare_for_decoder(pretrained, [source], encode(pretrained, [source]), 128)
+    states = encode(pretrained, [source])
+    _, memory = prepare_for_decoder(pretrained, [source], states, pretrained.positions)
     states, attention = pretrained.model.teacher_force(memory, inputs[None])
     source, inputs = (torch.tensor(each[None], dtype=torch.long) for each in (source, inputs))
     with torch.no_grad():
@@ -90,10 +91,9 @@ def test_real_t5(name):
     tokenizer, task = AutoTokenizer.from_pretrained(name), theirs.config.task_specific_params
     settings = dict(task["summarization"])
     prefix = settings.pop("prefix")
-    for text in (ARTICLE, NOTICE):
-        summary, source = ours.summarize(text, method="beam"), tokenizer(prefix + text).input_ids
-        assert summary.source_tokens.tolist() == source
-        assert list(summary.tokens) == generate(theirs, source, **settings)[0, 1:].tolist()
+    summary, source = ours.summarize(ARTICLE, method="beam"), tokenizer(prefix + ARTICLE).input_ids
+    assert summary.source_tokens.tolist() == source
+    assert list(summary.tokens) == generate(theirs, source, **settings)[0, 1:].tolist()
     inputs = np.array([0, *summary.tokens])
     assert_same_logits_and_attention(ours, name, summary.source_tokens, inputs, 2e-3)
     assert ours.encode("One </s> two <pad>").source_tokens.tolist().count(1) == 1

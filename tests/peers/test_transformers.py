@@ -126,6 +126,15 @@ def test_the_shipped_predictor_steers_real_weights(real):
 
 
 @pytest.mark.real_weights
+def test_steering_real_weights(real):
+    summary = real.summarize(ARTICLE, length=45, focus="maritime museum", avoid="140 passengers")
+    assert "museum" in summary.text
+    assert "140" not in summary.text
+    assert summary.text.endswith(".")
+    assert summary.length_reached == pytest.approx(45, rel=0.2)
+
+
+@pytest.mark.real_weights
 def test_a_repetitive_chat_log_does_not_loop(real):
     summary = real.summarize("Ana: are you there?\nBo: yes <mask>\nAna: ok ok ok\n" * 12)
     trigrams = list(zip(summary.tokens, summary.tokens[1:], summary.tokens[2:], strict=False))
