@@ -123,3 +123,13 @@ class _PostNormLayer(nnx.Module):
 
 
 Network = SmallNetwork | PaperNetwork
+
+
+def predict(network: Network, features: Features) -> Float[Array, "document source"]:
+    """For use under `jit`.
+
+    On a CPU, jaxlib 0.7.2 packs a weight that is an argument once for each address, and so misses
+    an update in place. Adding a zero that it cannot see through makes the weights intermediates.
+    """
+    zero = 0 * features.opening.max().astype(jnp.float32)
+    return jax.tree.map(lambda weight: weight + zero, network)(features)

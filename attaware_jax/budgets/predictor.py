@@ -13,7 +13,7 @@ from jaxtyping import Array, Float
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
-from attaware_jax.budgets.networks import Architecture, Features, Network
+from attaware_jax.budgets.networks import Architecture, Features, Network, predict
 from attaware_jax.errors import AttawareError
 from attaware_jax.files import read_record, write_atomically, write_record
 from attaware_jax.hub import Repository
@@ -128,7 +128,7 @@ def _predict(
     opening: Float[Array, "document forced source"],
     bias: Float[Array, "document source"],
 ) -> Float[Array, "document source"]:
-    return network(Features(states, opening.swapaxes(1, 2), bias > MASKED))
+    return predict(network, Features(states, opening.swapaxes(1, 2), bias > MASKED))
 
 
 def _tensors(network: Network) -> dict[str, np.ndarray]:

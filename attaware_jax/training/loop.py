@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from tqdm.auto import tqdm
 
-from attaware_jax.budgets.networks import Features, Network, SmallNetwork
+from attaware_jax.budgets.networks import Features, Network, SmallNetwork, predict
 from attaware_jax.budgets.predictor import Predictor
 from attaware_jax.cluster import Cluster
 from attaware_jax.errors import AttawareError
@@ -108,4 +108,4 @@ def _features(example: Example, length: int) -> Features:
 
 @jax.jit
 def _length(network: Network, features: Features) -> jax.Array:
-    return network(features).sum()
+    return predict(network, features).sum()

@@ -9,7 +9,7 @@ import optax
 from flax import nnx
 from jaxtyping import Array, Float
 
-from attaware_jax.budgets.networks import Network, Statistic
+from attaware_jax.budgets.networks import Network, Statistic, predict
 from attaware_jax.training import losses
 from attaware_jax.training.batches import Batch
 from attaware_jax.training.plan import Plan
@@ -54,7 +54,7 @@ class Stepper:
 
     def _totals(self, params: Tree, statistics: Tree, batch: Batch) -> Totals:
         features = batch.features._replace(states=batch.features.states.astype(jnp.float32))
-        predicted = self.network(params, statistics)(features)
+        predicted = predict(self.network(params, statistics), features)
         measures = {
             "loss": self._loss(predicted, batch.oracle),
             "overlap": losses.overlap(predicted, batch.oracle),
