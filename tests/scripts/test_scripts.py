@@ -99,7 +99,7 @@ def test_a_notebook(path, predictor, tmp_path):
 
     notebook = nbformat.read(path, as_version=4)
     assert any(cell.get("outputs") for cell in notebook.cells)
-    model = random_bart.write(tmp_path / "model", max_position_embeddings=1024)
+    model = random_bart.write(tmp_path / "model", max_position_embeddings=2048)
     for cell in notebook.cells:
         cell.source = cell.source.replace("facebook/bart-large-cnn", str(model))
     nbclient.execute(notebook, cwd=str(tmp_path))
