@@ -25,7 +25,7 @@ class Options:
 
     method: Method = "attention"
     """Attention-aware search; beam search as transformers would run the checkpoint; consensus,
-    the best and slowest; or one of the systems that they are compared with."""
+    which also draws samples; or one of the systems that they are compared with."""
     budget: Literal["predictor", "oracle", "samples"] | None = None
     """Where the budget comes from: the predictor if there is one, or else the model's own samples.
     The oracle needs a reference summary."""

@@ -24,7 +24,9 @@ def length_miss(predicted: Budget, oracle: Budget) -> PerDocument:
 def shape_and_length(predicted: Budget, oracle: Budget) -> PerDocument:
     """The small preset's loss."""
     log_ratio = jnp.log(predicted.sum(axis=-1) / oracle.sum(axis=-1))
-    return 1 - overlap(predicted, oracle) + 0.1 * jnp.abs(log_ratio)
+    # Training starts at the median length, where a sharp kink would let rounding pick the sign.
+    distance = jnp.hypot(log_ratio, 1e-3) - 1e-3
+    return 1 - overlap(predicted, oracle) + 0.1 * distance
 
 
 def _shares(budget: Budget) -> Budget:
