@@ -62,10 +62,10 @@ class Predictor:
 
     @classmethod
     def default_for(cls, pretrained: Pretrained) -> "Predictor | None":
-        for path in SHIPPED.glob(f"{_DEFAULT}/{RECORD}"):
-            record = read_record(path, "predictor", FORMAT_VERSION)
+        if folder := shipped().get(_DEFAULT):
+            record = read_record(folder / RECORD, "predictor", FORMAT_VERSION)
             if record["base_model"]["fingerprint"] == pretrained.fingerprint:
-                return cls.load(path.parent)
+                return cls.load(folder)
         return None
 
     def save(self, folder: Path) -> None:

@@ -28,10 +28,10 @@ class Styles:
         """Heaviest first, with weights that sum to 1. Empty if there is no predictor at all."""
         if style is None:
             return ((self._default, 1.0),) if self._default else ()
-        given = style if isinstance(style, Mapping) else None
+        given = style.items() if isinstance(style, Mapping) else [(style, 1)]
         weights = [
             (self._load(name), check_value(f"The weight of {name}", weight, float, minimum=0))
-            for name, weight in (given.items() if given is not None else [(style, 1)])
+            for name, weight in given
         ]
         total = sum(weight for _, weight in weights)
         if not total:

@@ -91,10 +91,11 @@ class Recipe:
         unused += ["preset"] * (is_on_beam_search and options.preset != "default")
         return [name for name in unused if getattr(options, name) != "predictor"]
 
-    def aimed_at(self, length: float) -> "Recipe":
+    def aimed_at(self, length: float, min_length: int = 0) -> "Recipe":
         """With room to finish the sentence that is under way at `length`."""
         cap = min(math.ceil(1.5 * length) + 24, self.longest_cap)
-        return replace(self, length=length, min_length=0, max_length=max(self.max_length, cap))
+        max_length = max(self.max_length, cap)
+        return replace(self, length=length, min_length=min_length, max_length=max_length)
 
     @property
     def is_guided(self) -> bool:

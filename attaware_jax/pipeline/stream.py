@@ -61,8 +61,9 @@ class Pipeline:
 
     def check(self, request: Request) -> None:
         """Raise now what `stream` would report later, without tokenising where that is possible."""
-        if any(order.depends_on_tokens for order in self._orders(request)[1]):
-            self._prepare(request)
+        text, orders = self._orders(request)
+        if any(order.depends_on_tokens for order in orders):
+            self._tokenise(request.document, text, orders)
 
     def _orders(self, request: Request) -> tuple[str, list[Order]]:
         document = request.document
@@ -75,7 +76,10 @@ class Pipeline:
         return text, [s.order(text, w) for s, w in zip(self.systems, request.wishes, strict=True)]
 
     def _prepare(self, request: Request) -> _Prepared:
-        (text, orders), document, states = self._orders(request), request.document, None
+        return self._tokenise(request.document, *self._orders(request))
+
+    def _tokenise(self, document: Any, text: str, orders: list[Order]) -> _Prepared:
+        states = None
         if isinstance(document, EncodedDocument):
             tokens, spans, states = document.source_tokens, document.source_spans, document.states
             spans = np.zeros((len(tokens), 2), np.int32) if spans is None else spans

@@ -162,7 +162,7 @@ class System:
                 f"length asks for {tokens:.0f} tokens, but min_length, max_length and the model "
                 f"allow {lowest} to {cap - 1}. Change one of them."
             )
-        return task._replace(recipe=replace(task.recipe.aimed_at(tokens), min_length=lowest))
+        return task._replace(recipe=task.recipe.aimed_at(tokens, lowest))
 
     def _recipe(self, styles: Blend, budget_is_given: bool, has_focus: bool) -> Recipe:
         budget = self.options.budget or ("predictor" if styles else "samples")
