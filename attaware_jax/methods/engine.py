@@ -19,6 +19,7 @@ from attaware_jax.models.pretrained import Pretrained
 from attaware_jax.models.protocol import Model
 from attaware_jax.search.loop import Hypotheses, Loop, State
 from attaware_jax.search.pool import Pools
+from attaware_jax.search.sampling import Sampling
 
 
 class Outcome(NamedTuple):
@@ -103,7 +104,9 @@ class _Flow:
         expected = len(numbers) * sum(len(run.readers) for run in runs)
 
         def keep(run: Run, row: int, samples: Hypotheses) -> Iterator[Outcome]:
-            group.samples |= {(system, row): samples for system in run.readers}
+            group.samples |= {
+                (system, row): read(row, samples) for system, read in run.readers.items()
+            }
             if len(group.samples) == expected:
                 yield from self._search(group, numbers)
 
@@ -146,7 +149,7 @@ class _Flow:
 
 @jax.jit
 def _start(model: Model, loop: Loop, memory: Memory) -> State:
-    cache = model.init_cache(memory, loop.beams, loop.capacity)
+    cache = model.init_cache(memory, loop.beams, loop.capacity, apart=isinstance(loop, Sampling))
     return loop.init(cache, source_length=memory.bias.shape[1])
 
 

@@ -75,11 +75,13 @@ class Group:
         return memory._replace(bias=memory.bias + bias) if bias.any() else memory
 
     def samplings(self) -> Iterator[Run]:
+        """A system that wants fewer samples than another takes the first of those."""
         runs: dict[Any, Run] = {}
-        for system, tasks in enumerate(self.tasks):
-            if tasks[0].recipe.samples:
-                loop, bias = self._plug_ins(system).sampling(self._sources), self._bias(system)
-                runs.setdefault(_digest((loop, bias)), Run(loop, bias, {})).readers[system] = _as_is
+        counts = [tasks[0].recipe.samples for tasks in self.tasks]
+        for system in sorted(np.flatnonzero(counts).tolist(), key=lambda each: -counts[each]):
+            loop, bias = self._plug_ins(system).sampling(self._sources), self._bias(system)
+            run = runs.setdefault(_digest((loop.replace(beams=1), bias)), Run(loop, bias, {}))
+            run.readers[system] = partial(_first, counts[system])
         return iter(runs.values())
 
     def searches(self, budgets: Sequence[Budgets | None]) -> Iterator[Run]:
@@ -161,6 +163,10 @@ def _can_share(recipe: Recipe) -> bool:
 
 def _as_is(row: int, hypotheses: Hypotheses) -> Hypotheses:
     return hypotheses
+
+
+def _first(count: int, row: int, samples: Hypotheses) -> Hypotheses:
+    return Hypotheses(*(array[:count] for array in samples))
 
 
 def _replay(search: Search, min_length: int, row: int, kept: Hypotheses) -> Hypotheses:

@@ -55,7 +55,12 @@ class Prefixes(NamedTuple):
     main: KeysValues
     spare: KeysValues
 
+    def fold(self, x: Float[Array, "document head beam dim"]) -> Float[Array, "document _ _ dim"]:
+        """Beams that are kept apart count as further heads of one beam. Others stay as they are."""
+        return x.reshape(*self.main.keys.shape[:2], -1, x.shape[-1])
+
     def write(self, new: KeysValues, slots: Int[Array, "document beam"]) -> "Prefixes":
+        new = KeysValues(self.fold(new.keys.mT).mT, self.fold(new.values))
         return Prefixes(self.main.write(new, slots), self.spare.write(new, slots - self.main.size))
 
 
@@ -73,11 +78,14 @@ class Cache(NamedTuple):
     positions: Int[Array, "document slot"]
 
     @classmethod
-    def empty(cls, memory: Memory, beams: int, steps: int) -> "Cache":
+    def empty(cls, memory: Memory, beams: int, steps: int, apart: bool) -> "Cache":
+        """Beams that share no past are best kept `apart`, so that none reads the others' slots."""
+        copies, beams = (beams, 1) if apart else (1, beams)
         main = steps + (beams - 1) * min(steps, _USUAL_DIVERGENCE)
 
         def layer(like: KeysValues) -> Prefixes:
-            nothing = KeysValues(like.keys[..., :0], like.values[:, :, :0])
+            keys = like.keys[..., :0].repeat(copies, axis=1)
+            nothing = KeysValues(keys, keys.mT)
             return Prefixes(nothing.padded(main), nothing.padded(steps * beams - main))
 
         ancestry = jnp.zeros((len(memory.bias), beams, steps * beams), bool)

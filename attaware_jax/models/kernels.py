@@ -63,6 +63,9 @@ def attend_to_prefixes(
     bias: Float[Array, "document #head beam slot"],
 ) -> Float[Array, "document head beam dim"]:
     """Skipping the spare slots changes no bit, so no document depends on its batch."""
+    shape, queries = queries.shape, prefixes.fold(queries)
+    if bias.shape[1] > 1:
+        bias = bias.repeat(queries.shape[1] // bias.shape[1], axis=1)
     main_bias, spare_bias = jnp.split(bias, [prefixes.main.size], axis=-1)
 
     def over(part: KeysValues, bias: Array) -> tuple[Array, Array]:
@@ -76,7 +79,7 @@ def attend_to_prefixes(
         return attended + jax.nn.sigmoid(other_log_mass - log_mass) * (other - attended)
 
     if not prefixes.spare.size:
-        return attended
+        return attended.reshape(shape)
     is_used = (spare_bias > MASKED / 2).any()
     # On a GPU, a branch would wait for the host.
     return lax.platform_dependent(

@@ -33,7 +33,8 @@ class Model(Protocol):
 
     def logits(self, states: Float[Array, "*batch width"]) -> Float[Array, "*batch vocab"]: ...
 
-    def init_cache(self, memory: Memory, beams: int, steps: int) -> Any: ...
+    def init_cache(self, memory: Memory, beams: int, steps: int, apart: bool = False) -> Any:
+        """`apart` promises that the beams are never reordered, as with samples."""
 
     def step(
         self, cache: Any, tokens: Int[Array, "document beam"], position: Int[Array, " document"]

@@ -158,8 +158,8 @@ class Transformer(nnx.Module):
         head = self.head or self.table
         return head(self.decoder.finish(states) * self.output_scale) + self.logit_bias[...]
 
-    def init_cache(self, memory: Memory, beams: int, steps: int) -> Cache:
-        return Cache.empty(memory, beams, steps)
+    def init_cache(self, memory: Memory, beams: int, steps: int, apart: bool = False) -> Cache:
+        return Cache.empty(memory, beams, steps, apart)
 
     def step(
         self, cache: Cache, tokens: Int[Array, "document beam"], position: Int[Array, " document"]

@@ -1,4 +1,4 @@
-"""Epsilon sampling (Hewitt et al., 2022). A document's samples share its cache, as beams do."""
+"""Epsilon sampling (Hewitt et al., 2022). A document's samples share its source, as beams do."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from flax import struct
 from jax import lax
-from jaxtyping import Array, ArrayLike, Float, Int, UInt32
+from jaxtyping import Array, ArrayLike, Float, Int, Key, UInt32
 
 from attaware_jax.search import loop
 from attaware_jax.search.constraints import Constraint, constrain
@@ -60,11 +60,21 @@ class Sampling(struct.PyTreeNode):
         probabilities = jnp.exp(best - jax.nn.logsumexp(log_probs, axis=-1, keepdims=True))
         allowed = jnp.where((probabilities >= self.epsilon).at[..., 0].set(True), best, -jnp.inf)
         keys = jax.random.wrap_key_data(jnp.asarray(self.keys), impl="threefry2x32")
-        choice = jax.vmap(jax.random.categorical)(jax.vmap(jax.random.fold_in)(keys, t), allowed)
+        choice = jax.vmap(_choose)(keys, t, allowed)
         return (
             jnp.take_along_axis(tokens, choice[..., None], axis=-1)[..., 0],
             jnp.take_along_axis(best, choice[..., None], axis=-1)[..., 0],
         )
+
+
+def _choose(
+    key: Key[Array, ""], t: Int[Array, ""], logits: Float[Array, "beam count"]
+) -> Int[Array, " beam"]:
+    """Each sample has a key of its own, so that a few samples are the first of many."""
+    keys = jax.vmap(jax.random.fold_in, (None, 0))(
+        jax.random.fold_in(key, t), jnp.arange(len(logits))
+    )
+    return jax.vmap(jax.random.categorical)(keys, logits)
 
 
 def sample(decoder: Decoder, sampling: Sampling, cache: Any, source_length: int) -> Hypotheses:

@@ -79,7 +79,7 @@ def compute_examples(pretrained: Pretrained, pairs: Sequence[TokenPair]) -> list
 def _sampled_budget(
     model: Model, sampling: Sampling, memory: Memory
 ) -> Float[Array, "document source"]:
-    cache = model.init_cache(memory, sampling.beams, sampling.capacity)
+    cache = model.init_cache(memory, sampling.beams, sampling.capacity, apart=True)
     return sample(model, sampling, cache, memory.bias.shape[1]).spent.mean(axis=1)
 
 

@@ -107,6 +107,15 @@ def test_samples_depend_on_the_seed_and_the_document_alone(summarizer):
     assert drawn(alone) != drawn(summarizer.summarize(TEXT, method="mbr", seed=1))
 
 
+def test_a_few_samples_are_the_first_of_many(summarizer):
+    systems = {count: {"method": "mbr", "samples": count} for count in (3, 8)}
+    few, many = (
+        {h.tokens for h in s.hypotheses} for s in summarizer.compare(TEXT, systems).values()
+    )
+    alone = summarizer.summarize(TEXT, **systems[3])
+    assert {each.tokens for each in alone.hypotheses} == few < many
+
+
 def test_consensus_ranks_the_searched_and_the_sampled_by_agreement(summarizer):
     systems = {"attention": {}, "mbr": {"method": "mbr"}, "consensus": {"method": "consensus"}}
     for searched, sampled, chosen in zip(

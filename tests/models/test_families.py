@@ -12,17 +12,22 @@ from tests import random_families
 from tests.models.test_bart import teacher_force
 
 
-@pytest.mark.parametrize("family", ["pegasus", "flan-t5"])
-def test_cached_steps_in_reused_slots_equal_teacher_forcing(tmp_path, family):
+@pytest.mark.parametrize(
+    ("family", "apart"), [("pegasus", False), ("flan-t5", False), ("flan-t5", True)]
+)
+def test_cached_steps_in_reused_slots_equal_teacher_forcing(tmp_path, family, apart):
     pretrained = load_pretrained(random_families.write(tmp_path, family), "float32")
     model, random = pretrained.model, np.random.RandomState(0)
     memory = jax.tree.map(lambda array: array[:2], teacher_force(pretrained)[2])
-    cache, prefixes = model.init_cache(memory, 3, 24), np.zeros((2, 3, 0), np.int32)
+    cache, prefixes = model.init_cache(memory, 3, 24, apart), np.zeros((2, 3, 0), np.int32)
     step = jax.jit(type(model).step)
     for position in range(24):
-        parents = np.array([random.randint(0, 3, 3), random.permutation(3)])
-        tokens, cache = random.randint(4, 260, (2, 3)), model.reorder(cache, parents)
-        prefixes = np.dstack([np.take_along_axis(prefixes, parents[..., None], 1), tokens])
+        if not apart:
+            parents = np.array([random.randint(0, 3, 3), random.permutation(3)])
+            cache = model.reorder(cache, parents)
+            prefixes = np.take_along_axis(prefixes, parents[..., None], 1)
+        tokens = random.randint(4, 260, (2, 3))
+        prefixes = np.dstack([prefixes, tokens])
         logits, _, cache = step(model, cache, tokens, np.int32([position] * 2))
     expected = model.logits(model.teacher_force(memory, prefixes[:, 2])[0])[:, -1]
     np.testing.assert_allclose(logits[:, 2], expected, atol=1e-4)
