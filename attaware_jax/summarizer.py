@@ -183,18 +183,22 @@ class Summarizer:
             summary: A `Summary` from this model, or a document to summarise first.
             **options: For a document, those of `summarize`.
         """
+        encoded = None
         if isinstance(summary, str | EncodedDocument):
-            summary = self.summarize(summary, **options)
+            encoded = self.encode(summary) if isinstance(summary, str) else summary
+            summary = self.summarize(encoded, **options)
         elif options or not isinstance(summary, Summary):
             raise AttawareError("Give one Summary alone, or one document with its options.")
         if summary._origin.model != self._pretrained.fingerprint:
             raise AttawareError("Another model wrote this summary. Explain it with that one.")
+        is_split = summary._origin.passes[0].source != slice(0, len(summary.source_tokens))
         baseline = None
         if summary.document:
-            is_split = summary._origin.passes[0].source != slice(0, len(summary.source_tokens))
+            encoded = None if is_split else encoded or self.encode(summary.document)
             with warnings.catch_warnings(action="ignore", category=AttawareWarning):
-                baseline = self.summarize(summary.document, method="beam", windows=is_split)
-        return Explanation(summary, baseline, retrace(self._pretrained, summary))
+                document = encoded or summary.document
+                baseline = self.summarize(document, method="beam", windows=is_split)
+        return Explanation(summary, baseline, retrace(self._pretrained, summary, encoded))
 
     def _run(
         self,

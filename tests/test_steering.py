@@ -95,6 +95,7 @@ def test_styles_blend_by_their_weights(summarizer, predictor, tmp_path):
     [
         (TEXT, {"focus": "whale"}, "'whale' is not in the document"),
         (TEXT, {"focus": "bell", "avoid": "divers"}, "avoided too"),
+        (LONG, {"focus": "zebra", "avoid": "zebra", "windows": True}, "avoided too"),
         (TEXT, {"avoid": (0, len(TEXT))}, "All of the document"),
         (LONG, {"focus": "zebra"}, "windows=True"),
         (LONG, {"windows": True, "budget": [1] * 128}, "one window"),

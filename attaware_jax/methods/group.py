@@ -17,7 +17,7 @@ from attaware_jax.budgets.styles import Blend
 from attaware_jax.methods.plug_ins import Budgets, PlugIns
 from attaware_jax.methods.recipe import Recipe
 from attaware_jax.methods.sentences import Cues
-from attaware_jax.models.batching import encode, fine_bucket, pad_stack, prepare_for_decoder
+from attaware_jax.models.batching import encode_unless_known, pad_stack, prepare_for_decoder
 from attaware_jax.models.cache import Memory
 from attaware_jax.models.pretrained import Pretrained
 from attaware_jax.search.beam import Search
@@ -62,12 +62,7 @@ class Group:
         self._sources = sources = [job.tokens for job in jobs]
         self._positions = positions
         self._computed: dict[Any, Budgets] = {}
-        known = [job.states for job in jobs if job.states is not None]
-        if len(known) == len(jobs):
-            length = fine_bucket(max(map(len, sources)), positions)
-            states = pretrained.placement.split(pad_stack(known, length))
-        else:
-            states = encode(pretrained, sources)
+        states = encode_unless_known(pretrained, sources, [job.states for job in jobs])
         self._encoded = prepare_for_decoder(pretrained, sources, states, positions)
 
     def memory(self, bias: Budgets) -> Memory:

@@ -55,6 +55,18 @@ def encode(
     return pretrained.model.encode(tokens, _source_bias(pretrained, sources, length))
 
 
+def encode_unless_known(
+    pretrained: Pretrained,
+    sources: Sequence[Int[np.ndarray, " source"]],
+    states: Sequence[Float[np.ndarray, "source width"] | None],
+) -> Float[Array, "document source width"]:
+    known = [each for each in states if each is not None]
+    if len(known) < len(sources):
+        return encode(pretrained, sources)
+    length = fine_bucket(max(map(len, sources)), pretrained.positions)
+    return pretrained.placement.split(pad_stack(known, length))
+
+
 def encode_one(
     pretrained: Pretrained, tokens: Int[np.ndarray, " source"]
 ) -> Float[np.ndarray, "source width"]:

@@ -9,24 +9,34 @@ from jaxtyping import Array, Float, Int
 from attaware_jax.display.page import Choice
 from attaware_jax.models.batching import (
     coarse_bucket,
-    encode,
+    encode_unless_known,
     pad_stack,
     prepare_for_decoder,
 )
 from attaware_jax.models.pretrained import Pretrained
 from attaware_jax.models.protocol import Model
 from attaware_jax.search.scorers import attention_score
-from attaware_jax.summary import Pass, Summary
+from attaware_jax.summary import EncodedDocument, Pass, Summary
 
 
-def retrace(pretrained: Pretrained, summary: Summary) -> list[Choice]:
-    return [step for each in summary._origin.passes for step in _steps(pretrained, summary, each)]
+def retrace(
+    pretrained: Pretrained, summary: Summary, encoded: EncodedDocument | None
+) -> list[Choice]:
+    """`encoded` spares the encoder, for a summary that read one window."""
+    states, passes = encoded.states if encoded else None, summary._origin.passes
+    return [step for part in passes for step in _steps(pretrained, summary, part, states)]
 
 
-def _steps(pretrained: Pretrained, summary: Summary, part: Pass) -> Iterator[Choice]:
+def _steps(
+    pretrained: Pretrained,
+    summary: Summary,
+    part: Pass,
+    known: Float[np.ndarray, "source width"] | None,
+) -> Iterator[Choice]:
     place, source = pretrained.placement, summary.source_tokens[part.source]
     sources, positions = place.fill([source]), coarse_bucket(len(source), pretrained.positions)
-    _, memory = prepare_for_decoder(pretrained, sources, encode(pretrained, sources), positions)
+    encoded = encode_unless_known(pretrained, sources, [known] * len(sources))
+    _, memory = prepare_for_decoder(pretrained, sources, encoded, positions)
     if part.bias is not None:
         memory = memory._replace(bias=memory.bias + pad_stack([part.bias], positions))
     tokens = np.array([pretrained.generation.decoder_start_token_id, *part.tokens], np.int32)

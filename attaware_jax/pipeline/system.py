@@ -25,6 +25,7 @@ from attaware_jax.text.sentences import Span
 from attaware_jax.validation import check_value
 
 ALL_AVOIDED = "All of the document is avoided. Avoid a shorter span."
+NO_FOCUS_LEFT = "The focus is avoided too, or is blank. Change one of them."
 
 
 class Wishes(NamedTuple):
@@ -126,7 +127,7 @@ class System:
                     "The focus lies in the part of the document that is cut. "
                     "Pass windows=True (--windows) to read all of it."
                 )
-            raise AttawareError("The focus is avoided too, or is blank. Change one of them.")
+            raise AttawareError(NO_FOCUS_LEFT)
         if order.length is None:
             return task
         return self.aimed(task, self.tokens_asked(text, source.spans, order.length))

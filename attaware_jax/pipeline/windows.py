@@ -15,7 +15,7 @@ from attaware_jax.models.batching import encode_one
 from attaware_jax.models.pretrained import Pretrained
 from attaware_jax.models.tokenizer import Source
 from attaware_jax.pipeline.assembly import Asked, assemble, of_the_length, of_the_result
-from attaware_jax.pipeline.system import ALL_AVOIDED, Order, System
+from attaware_jax.pipeline.system import ALL_AVOIDED, NO_FOCUS_LEFT, Order, System
 from attaware_jax.summary import Hypothesis, Origin, Pass, Summary
 from attaware_jax.text.sentences import sentence_spans
 
@@ -38,6 +38,8 @@ def summarize_in_windows(engine: Engine, system: System, text: str, order: Order
     }
     if not jobs:
         raise AttawareError(ALL_AVOIDED)
+    if order.focus and not any(task.recipe.has_focus for task in tasks):
+        raise AttawareError(NO_FOCUS_LEFT)
     special, total, notes = len(pretrained.generation.forced_inputs), None, list[str]()
     if order.length is not None:
         total = system.tokens_asked(text, np.vstack([w.spans for w in windows]), order.length)

@@ -94,12 +94,9 @@ def _best_continuations(
     Float[Array, "document count"], Int[Array, "document count"], Int[Array, "document count"]
 ]:
     """Scores, parents and tokens. Each beam is narrowed first, so scores meet few tokens."""
-    documents, _, vocab = log_probs.shape
-    per_beam = min(count, vocab)
-    # XLA's fast top-k takes only matrices.
-    best, tokens = lax.top_k(log_probs.reshape(-1, vocab), per_beam)
-    totals, index = lax.top_k((score.reshape(-1, 1) + best).reshape(documents, -1), count)
-    return totals, index // per_beam, take(tokens.reshape(documents, -1), index)
+    best, tokens = loop.likeliest(log_probs, count)
+    totals, index = lax.top_k((score[..., None] + best).reshape(len(best), -1), count)
+    return totals, index // best.shape[-1], take(tokens.reshape(len(best), -1), index)
 
 
 def _merge(kept: Hypotheses, new: Hypotheses) -> Hypotheses:

@@ -181,6 +181,15 @@ def ending(
     return Hypotheses(view.tokens[..., 1:], view.t, score, view.spent, hit_cap, running)
 
 
+def likeliest(
+    log_probs: Float[Array, "document beam vocab"], count: int
+) -> tuple[Float[Array, "document beam count"], Int[Array, "document beam count"]]:
+    """Each beam's best log-probabilities and their tokens. XLA's fast top-k takes only matrices."""
+    *beams, vocab = log_probs.shape
+    best, tokens = lax.top_k(log_probs.reshape(-1, vocab), min(count, vocab))
+    return best.reshape(*beams, -1), tokens.reshape(*beams, -1)
+
+
 def per_document(value: Shaped[ArrayLike, "#document"]) -> Shaped[Array, "#document 1"]:
     """A plug-in's number, for all documents or for each, ready to meet `[document, beam]`."""
     return jnp.asarray(value)[..., None]

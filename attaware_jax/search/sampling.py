@@ -5,7 +5,6 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from flax import struct
-from jax import lax
 from jaxtyping import Array, ArrayLike, Float, Int, Key, UInt32
 
 from attaware_jax.search import loop
@@ -50,13 +49,9 @@ class Sampling(struct.PyTreeNode):
     def _draw(
         self, log_probs: Float[Array, "document beam vocab"], t: Int[Array, " document"]
     ) -> tuple[Int[Array, "document beam"], Float[Array, "document beam"]]:
-        documents, _, vocab = log_probs.shape
         # At most 1/ε tokens qualify, which spares a random number for each of the others.
-        count = min(vocab, int(1 / self.epsilon) if self.epsilon else vocab)
-        best, tokens = (
-            array.reshape(documents, -1, count)
-            for array in lax.top_k(log_probs.reshape(-1, vocab), count)
-        )
+        count = int(1 / self.epsilon) if self.epsilon else log_probs.shape[-1]
+        best, tokens = loop.likeliest(log_probs, count)
         probabilities = jnp.exp(best - jax.nn.logsumexp(log_probs, axis=-1, keepdims=True))
         allowed = jnp.where((probabilities >= self.epsilon).at[..., 0].set(True), best, -jnp.inf)
         keys = jax.random.wrap_key_data(jnp.asarray(self.keys), impl="threefry2x32")

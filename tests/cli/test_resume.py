@@ -7,7 +7,7 @@ import time
 import pytest
 
 from attaware_jax.data.journal import Journal
-from attaware_jax.methods import group
+from attaware_jax.models import batching
 
 
 @pytest.fixture
@@ -64,8 +64,8 @@ def test_signals_and_a_full_disk(start, tiny, table, tmp_path):
 def test_only_the_missing_rows_are_decoded(summarize, table, tmp_path, interrupt, monkeypatch):
     interrupt(5)
     assert summarize(table(), "-o", tmp_path / "out.jsonl").status == 130
-    expected, encode, encoded = summarize(table()).out, group.encode, []
-    monkeypatch.setattr(group, "encode", lambda *given: encoded.append(1) or encode(*given))
+    expected, encode, encoded = summarize(table()).out, batching.encode, []
+    monkeypatch.setattr(batching, "encode", lambda *given: encoded.append(1) or encode(*given))
     assert summarize(table(), "-o", tmp_path / "out.jsonl").status == 0
     assert (tmp_path / "out.jsonl").read_text() == expected
     assert 0 < len(encoded) <= 7

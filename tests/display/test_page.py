@@ -11,6 +11,7 @@ import pytest
 
 from attaware_jax import AttawareError, Explanation, Summarizer, plots
 from attaware_jax.display.page import Choice
+from attaware_jax.models import batching
 from tests.random_bart import EOS
 
 TEXT = 'Ann wrote <script>document.title="x"</script> & <img src=x onerror=alert(1)>. Bo left.'
@@ -69,6 +70,13 @@ def test_the_steps_of_a_steered_summary_add_up_to_what_it_spent(summarizer):
     explanation = summarizer.explain(TEXT, avoid="Bo")
     total = np.sum([step.attention for step in explanation._steps], axis=0)
     np.testing.assert_allclose(total, explanation.summary.spent, atol=1e-4)
+
+
+def test_explaining_a_document_encodes_it_once(summarizer, monkeypatch):
+    encode, calls = batching.encode, []
+    monkeypatch.setattr(batching, "encode", lambda *given: calls.append(1) or encode(*given))
+    summarizer.explain(TEXT)
+    assert len(calls) == 1
 
 
 def test_sinks_do_not_wash_the_shading_out(summary):
