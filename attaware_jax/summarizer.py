@@ -6,8 +6,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, overload
 
-from tqdm.auto import tqdm
-
 from attaware_jax.budgets.predictor import Predictor
 from attaware_jax.budgets.styles import Styles
 from attaware_jax.data.limits import checked_text
@@ -23,6 +21,7 @@ from attaware_jax.pipeline.arguments import split_arguments
 from attaware_jax.pipeline.retrace import retrace
 from attaware_jax.pipeline.stream import Pipeline, Request
 from attaware_jax.pipeline.system import System, Wishes
+from attaware_jax.progress import progress_bar
 from attaware_jax.summary import EncodedDocument, Summary
 from attaware_jax.validation import check_value
 
@@ -220,7 +219,9 @@ class Summarizer:
 
         results = {}
         quiet = found.is_single or not progress or None
-        bar = tqdm(total=len(requests), unit="doc", delay=_PROGRESS_DELAY_SECONDS, disable=quiet)
+        bar = progress_bar(
+            total=len(requests), unit="doc", delay=_PROGRESS_DELAY_SECONDS, disable=quiet
+        )
         with bar:
             for number, result in pipeline.stream(requests):
                 if isinstance(result, AttawareError):

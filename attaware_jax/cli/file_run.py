@@ -137,12 +137,11 @@ class FileRun:
                 yield Request(row.document, [self._command.steering.wishes(row)])
 
         is_single, flagged = self._table.is_one_document, 0
-        bar = tqdm(
+        bar = progress_bar(
             total=len(share),
             initial=sum(number in done for number in share),
             unit="doc",
             smoothing=0,
-            mininterval=0.1 if sys.stderr.isatty() else 30,
             disable=is_single or share.start > 0,
         )
         with bar:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import jax
 import numpy as np
 from jaxtyping import Array, Float
-from tqdm.auto import tqdm
 
 from attaware_jax.budgets.networks import Features
 from attaware_jax.cluster import Cluster
@@ -15,6 +14,7 @@ from attaware_jax.errors import AttawareError
 from attaware_jax.models.batching import coarse_bucket, length_mask, pad_stack, round_up
 from attaware_jax.models.placement import Placement
 from attaware_jax.models.pretrained import Pretrained
+from attaware_jax.progress import progress_bar
 from attaware_jax.training.targets import Example, TargetCache, TokenPair, compute_examples
 
 _PAIRS_PER_ACCELERATOR = 8
@@ -55,7 +55,7 @@ class Batches:
                 f"in {self._cache.folder}. Pass --stream, or a --cache on a larger disk."
             )
         quiet = not (missing and self._cluster.is_leader)
-        with tqdm(total=len(missing), desc="Targets", unit="pair", disable=quiet) as bar:
+        with progress_bar(total=len(missing), desc="Targets", unit="pair", disable=quiet) as bar:
             for start in range(0, len(missing), self._group):
                 bar.update(len(self.examples(missing[start : start + self._group])))
         self._cluster.wait("targets")

@@ -8,13 +8,13 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from tqdm.auto import tqdm
 
 from attaware_jax.budgets.networks import Features, Network, SmallNetwork, predict
 from attaware_jax.budgets.predictor import Predictor
 from attaware_jax.cluster import Cluster
 from attaware_jax.errors import AttawareError
 from attaware_jax.models.batching import length_mask, pad_stack
+from attaware_jax.progress import progress_bar
 from attaware_jax.training.batches import Batches
 from attaware_jax.training.plan import Plan, shuffled
 from attaware_jax.training.run_folder import RunFolder
@@ -52,7 +52,7 @@ def fit(
             network = stepper.network(*jax.tree.map(np.array, (state.params, state.statistics)))
             replace(start, network=network, training=asdict(plan) | {"best": line}).save(run.folder)
 
-    with tqdm(
+    with progress_bar(
         total=plan.steps, initial=done, desc="Training", unit="step", disable=not is_leader
     ) as bar:
         if done == 0:

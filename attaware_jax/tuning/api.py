@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tqdm.auto import tqdm
 
 from attaware_jax import __version__
 from attaware_jax.budgets.predictor import RECORD, SHIPPED, Predictor
@@ -20,6 +19,7 @@ from attaware_jax.errors import AttawareError, AttawareWarning
 from attaware_jax.evaluation.report import evaluate, markdown_table
 from attaware_jax.files import cache_folder, read_record, write_record
 from attaware_jax.options import DEFAULT_MODEL, Precision
+from attaware_jax.progress import progress_bar
 from attaware_jax.summarizer import Summarizer
 from attaware_jax.tuning import race
 from attaware_jax.tuning.grid import Grid, Setting
@@ -103,7 +103,7 @@ def tune(
 
     scores: dict[Setting, list[float]] = {setting: [] for setting in grid.settings()}
     running = list(scores)
-    for start in tqdm(range(0, len(pairs), _PAIRS_PER_ROUND), "Tuning", unit="round"):
+    for start in progress_bar(range(0, len(pairs), _PAIRS_PER_ROUND), "Tuning", unit="round"):
         batch = pairs[start : start + _PAIRS_PER_ROUND]
         for setting, values in zip(
             running, _round(summarizer, batch, running, batch_size), strict=True

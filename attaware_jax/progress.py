@@ -1,0 +1,15 @@
+"""Progress bars that suit a terminal, a notebook and a job's log alike."""
+
+import sys
+from typing import Any
+
+from tqdm.auto import tqdm
+
+_SECONDS_BETWEEN_LOG_LINES = 30
+
+
+def progress_bar(*arguments: Any, **options: Any) -> Any:
+    is_log = "ipykernel" not in sys.modules and not sys.stderr.isatty()
+    seconds = _SECONDS_BETWEEN_LOG_LINES
+    rarely = {"mininterval": seconds, "maxinterval": seconds} if is_log else {}
+    return tqdm(*arguments, **options, **rarely)
