@@ -15,6 +15,7 @@ Unit = Literal["tokens", "words"]
 Method = Literal[
     "attention", "beam", "consensus", "mbr", "abbreviated", "length-reward", "coverage", "ctrl"
 ]
+WITHOUT_BUDGET = ("beam", "mbr", "coverage", "ctrl")
 
 DEFAULT_MODEL = "facebook/bart-large-cnn"
 
@@ -53,9 +54,9 @@ class Options:
     """Ban <s> after the first step. Attention: true. Beam: false."""
     stopping: Stopping | None = None
     """Stop when K hypotheses have finished (attention's default), or no better one is likely,
-    or none is possible."""
+    or none is possible. By default, consensus goes on to 1.3 times the budget's length."""
     samples: int | None = None
-    """How many summaries to sample, for a sampled budget, consensus and mbr: 8."""
+    """How many summaries to sample: 8 for a sampled budget, 16 for consensus and mbr."""
     seed: int = 0
     """With the document, decides the samples."""
     length_unit: Unit = "tokens"
@@ -87,4 +88,4 @@ class Options:
 
     @property
     def needs_reference(self) -> bool:
-        return self.budget == "oracle" and self.method not in ("beam", "mbr", "coverage", "ctrl")
+        return self.budget == "oracle" and self.method not in WITHOUT_BUDGET

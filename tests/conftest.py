@@ -71,6 +71,14 @@ def summarizer(model, predictor):
     return Summarizer.from_pretrained(model, predictor=predictor, precision="float32")
 
 
+@pytest.fixture(scope="session")
+def terse(tmp_path_factory, predictor):
+    """Would end at every step, so the length asked for is all that holds it."""
+    folder = random_bart.write(tmp_path_factory.mktemp("terse"), end_bias=20)
+    options = {"predictor": predictor, "allow_other_model": True, "precision": "float32"}
+    return Summarizer.from_pretrained(folder, **options)
+
+
 @pytest.fixture
 def compilations():
     """A list that grows by one for each program that is traced and lowered."""

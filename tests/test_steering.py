@@ -5,23 +5,15 @@ import pandas as pd
 import pytest
 from safetensors.numpy import load_file, save_file
 
-from attaware_jax import AttawareError, AttawareWarning, Summarizer
+from attaware_jax import AttawareError, AttawareWarning
 from attaware_jax.budgets.edits import Emphasis
 from attaware_jax.pipeline import windows
-from tests import random_bart, texts
+from tests import texts
 from tests.random_bart import BOS, EOS
 
 TEXT = "A baker sold the mill at dawn. Two divers found a bell. The school won a prize in June."
 DIVERS = slice(1 + TEXT.index("Two"), 1 + TEXT.index(" The school"))
 LONG = " ".join(document for document, _ in texts.pairs(5)) + " A zebra ran."
-
-
-@pytest.fixture(scope="module")
-def terse(tmp_path_factory, predictor):
-    """Would end at every step, so the length asked for is all that holds it."""
-    folder = random_bart.write(tmp_path_factory.mktemp("terse"), end_bias=20)
-    options = {"predictor": predictor, "allow_other_model": True, "precision": "float32"}
-    return Summarizer.from_pretrained(folder, **options)
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ Budgets = Float[np.ndarray, "document source"]
 
 # With an asked length, summaries may end between these shares of it, and nearer ones score more.
 _EARLIEST, _LATEST, _NEARNESS_WEIGHT = 0.75, 1.2, 10.0
+_PAST_THE_BUDGET, _KEPT_PER_BEAM = 1.3, 4
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,8 @@ class PlugIns:
         return Search(
             beams=recipe.beams,
             scorer=self._scorer(budget),
-            stopping=self._stopping(),
+            stopping=self._stopping(budget),
+            keep=_KEPT_PER_BEAM * recipe.beams if recipe.stopping == "past the budget" else None,
             **self._common(max_steps),
         )
 
@@ -104,10 +106,12 @@ class PlugIns:
             return scorers.Rescored(unrewarded, reward, beta * gamma)
         return scorers.AttentionAware(budget, beta, gamma, penalty)
 
-    def _stopping(self) -> stopping.StoppingRule:
+    def _stopping(self, budget: Budgets | None) -> stopping.StoppingRule:
         recipe, penalty = self.recipes[0], self._each("length_penalty")
         if recipe.length is not None:
             return stopping.FinishedAndPast(_LATEST * self._each("length"))
+        if recipe.stopping == "past the budget" and budget is not None:
+            return stopping.FinishedAndPast(_PAST_THE_BUDGET * budget.sum(axis=-1))
         rules: dict[str, stopping.StoppingRule] = {
             "finished": stopping.EnoughFinished(),
             "heuristic": stopping.NoLikelyGain(penalty),

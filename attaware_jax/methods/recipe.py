@@ -3,27 +3,27 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 from attaware_jax.errors import AttawareError
 from attaware_jax.models.batching import round_up
 from attaware_jax.models.generation import GenerationConfig
 from attaware_jax.models.pretrained import Pretrained
-from attaware_jax.options import Options, Stopping
+from attaware_jax.options import WITHOUT_BUDGET, Options, Stopping
 
 HEADROOM = 1.2  # A cap that we choose lies this far above the length to reach.
 _CAPACITY_BUCKET = 48
-_SAMPLES = 8
+_SAMPLES_FOR_A_BUDGET, _SAMPLES_FOR_A_VOTE = 8, 16
 _FOCUS_BETA = 30.0
 _PAPER = {"no_repeat_ngram_size": 0, "max_length": 152}
 _STOPPING = {True: "finished", False: "heuristic", "never": "bound"}
-# What each variant changes in the checkpoint's beam search. `budget` marks those that read one.
+# What each variant changes in the checkpoint's beam search.
 _ON_BEAM_SEARCH: dict[str, dict[str, Any]] = {
     "beam": {},
     "ctrl": {"repetition_penalty": 1.2},
     "coverage": {"weight": 1e-5},
-    "length-reward": {"weight": 0.01, "budget": ...},
-    "abbreviated": {"beta": 12.0, "gamma": 1.5, "length_penalty": 1.0, "budget": ...},
+    "length-reward": {"weight": 0.01},
+    "abbreviated": {"beta": 12.0, "gamma": 1.5, "length_penalty": 1.0},
 }
 _OPTIONAL = ("budget", "beta", "gamma", "weight", "samples")
 
@@ -41,7 +41,7 @@ class Recipe:
     repetition_penalty: float
     no_repeat_ngram_size: int
     ban_bos: bool
-    stopping: Stopping
+    stopping: Stopping | Literal["past the budget"]
     seed: int
     budget: str | None = None
     beta: float = 0.0
@@ -137,10 +137,14 @@ def _defaults(
             values |= tuned
     if method == "mbr":
         values = {name: value for name, value in values.items() if name not in _OPTIONAL}
-    if "budget" in values:
+    if method not in WITHOUT_BUDGET:
         values["budget"] = budget
-    if method in ("consensus", "mbr") or values.get("budget") == "samples":
-        values["samples"] = _SAMPLES
+    if method == "consensus":  # The vote gains from candidates of more lengths.
+        values["stopping"] = "past the budget"
+    if method in ("consensus", "mbr"):
+        values["samples"] = _SAMPLES_FOR_A_VOTE
+    elif values.get("budget") == "samples":
+        values["samples"] = _SAMPLES_FOR_A_BUDGET
     return values
 
 
@@ -159,7 +163,6 @@ def _beam_search(generation: GenerationConfig) -> dict[str, Any]:
 
 def _attention_aware(generation: GenerationConfig) -> dict[str, Any]:
     return {
-        "budget": ...,
         "beams": 4,
         "beta": 12.0,
         "gamma": 1.5,

@@ -117,7 +117,8 @@ def test_a_few_samples_are_the_first_of_many(summarizer):
 
 
 def test_consensus_ranks_the_searched_and_the_sampled_by_agreement(summarizer):
-    systems = {"attention": {}, "mbr": {"method": "mbr"}, "consensus": {"method": "consensus"}}
+    consensus = {"method": "consensus", "stopping": "finished"}
+    systems = {"attention": {}, "mbr": {"method": "mbr"}, "consensus": consensus}
     for searched, sampled, chosen in zip(
         *summarizer.compare(DOCUMENTS, systems).values(), strict=True
     ):
@@ -128,10 +129,21 @@ def test_consensus_ranks_the_searched_and_the_sampled_by_agreement(summarizer):
         assert chosen.score == pytest.approx(max(usable))
 
 
+def test_consensus_searches_on_past_the_budgets_length(terse):
+    budget = np.ones(len(terse.encode(TEXT).source_tokens))
+    options = {"budget": 60 * budget / budget.sum(), "method": "consensus", "samples": 1}
+    early, late = (
+        {each.tokens for each in terse.summarize(TEXT, **options, stopping=rule).hypotheses}
+        for rule in ("finished", None)
+    )
+    assert max(map(len, early)) < max(map(len, late)) <= 78
+    assert len(early) < len(late) <= 17
+
+
 def test_a_model_with_no_predictor_uses_its_samples_and_says_so(model, summarizer):
     with pytest.warns(AttawareWarning, match="its own samples"):
         found = Summarizer.from_pretrained(model, precision="float32").summarize(DOCUMENTS)
-    samples = summarizer.summarize(DOCUMENTS, method="mbr")
+    samples = summarizer.summarize(DOCUMENTS, method="mbr", samples=8)
     budgets = [np.mean([h.spent for h in each.hypotheses], axis=0) for each in samples]
     np.testing.assert_allclose(np.hstack([s.budget for s in found]), np.hstack(budgets), atol=1e-5)
 
