@@ -11,7 +11,7 @@ from decode.setup import Setup
 
 ROWS = {"cnn_dailymail": 200, "xsum": 64, "scitldr": 64}
 STYLES = {"xsum": "xsum", "scitldr": "tldr"}
-SAME_LENGTH = 0.05
+SAME, SAME_LENGTH = "beam at the same length", 0.05
 
 
 def grid(method: str, **axes: tuple[float, ...]) -> dict[str, dict[str, Any]]:
@@ -27,7 +27,7 @@ OTHERS = {
     "length reward": grid("length-reward", weight=(0.003, 0.01, 0.03, 0.1, 1)),
     "coverage": grid("coverage", weight=(1e-6, 1e-5, 1e-4, 1e-3)),
     "abbreviated": grid("abbreviated", beta=(2, 6, 12, 20), gamma=(0, 0.5, 1.5)),
-    "CTRL": grid("ctrl", repetition_penalty=(1.1, 1.2, 1.5)),
+    "CTRL": grid("ctrl", repetition_penalty=(1.05, 1.2)),
 }
 
 
@@ -56,7 +56,7 @@ def main(setup: tyro.conf.OmitArgPrefixes[Setup], sets: tuple[str, ...] = tuple(
             systems = {**systems, **cells}
         scores.run(setup, summarizer, setup.pairs(name, "validation", ROWS[name]), systems)
         best = {label: cells[max(cells, key=scores.mean)] for label, cells in others.items()}
-        settings[name] = {"beam at the same length": same_length(scores)} | best
+        settings[name] = {SAME: same_length(scores)} | best
         path.write_text(json.dumps(settings, indent=1) + "\n")
 
 

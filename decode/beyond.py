@@ -1,40 +1,60 @@
 """Sampled budgets and consensus, beside plain minimum Bayes risk and the paper's method."""
 
-from typing import Literal
+import time
+from typing import Any, Literal
 
 import tyro
 
+from decode import paper
 from decode.scores import Scores
 from decode.setup import Setup
 
-SYSTEMS = {
+VALIDATION_ROWS, TEST_ROWS, T5_ROWS = range(200), range(500, 1000), range(300)
+TIMES, TIMED_ARTICLES, ROUNDS = "times", 16, 2
+
+SYSTEMS: dict[str, dict[str, Any]] = {
     "beam": {"method": "beam"},
     "attention": {},
-    "sampled budget": {"budget": "samples"},
     "consensus": {"method": "consensus"},
+    "sampled budget": {"budget": "samples"},
     "minimum Bayes risk": {"method": "mbr"},
 }
-# The experiment's split, its rows, and its further systems.
-EXPERIMENTS = {
-    "validation": ("validation", range(200), {}),
-    "test": (
-        "test",
-        range(500, 1000),
-        {"minimum Bayes risk, 12": {"method": "mbr", "samples": 12}},
-    ),
-    "t5": ("test", range(300), {"oracle": {"budget": "oracle"}}),
-}
+# Five more samples cost about what consensus spends on its search.
+TESTED = SYSTEMS | {"minimum Bayes risk, 21": {"method": "mbr", "samples": 21}}
+
+
+def measure_times(setup: Setup) -> None:
+    """Each system alone, in turns, as a shared machine drifts. Compiling is not timed."""
+    pairs = setup.pairs("cnn_dailymail", "validation", TIMED_ARTICLES)
+    documents, summarizer = [pair.document for pair in pairs], setup.summarizer()
+    times, compiled = Scores(setup.results, TIMES), set[str]()
+    for turn in range(ROUNDS):
+        for name in times.lacking(TESTED, [turn]):
+            if name not in compiled:
+                summarizer.summarize(documents, **TESTED[name], progress=False)
+                compiled.add(name)
+            start = time.perf_counter()
+            summarizer.summarize(documents, **TESTED[name], progress=False)
+            times.note(name, turn, seconds=(time.perf_counter() - start) / len(documents))
+            times.save()
 
 
 def main(
-    experiment: tyro.conf.Positional[Literal["validation", "test", "t5"]],
+    experiment: tyro.conf.Positional[Literal["validation", "test", "time", "t5"]],
     setup: tyro.conf.OmitArgPrefixes[Setup],
 ) -> None:
-    split, rows, further = EXPERIMENTS[experiment]
+    if experiment == "time":
+        return measure_times(setup)
+    name, split = f"beyond-{experiment}", "test"
+    if experiment == "validation":
+        split, rows, systems = "validation", VALIDATION_ROWS, SYSTEMS
+    elif experiment == "t5":
+        rows, systems = T5_ROWS, SYSTEMS | {"oracle": {"budget": "oracle"}}
+    else:  # These rows belong to the headline too, which then need not encode them again.
+        name, rows = paper.TEST, TEST_ROWS
+        systems = paper.headline_systems(setup.settings()["cnn_dailymail"]) | TESTED
     pairs = setup.pairs("cnn_dailymail", split, rows.stop)
-    Scores(setup.results, f"beyond-{experiment}").run(
-        setup, setup.summarizer(), pairs, SYSTEMS | further, first=rows.start
-    )
+    Scores(setup.results, name).run(setup, setup.summarizer(), pairs, systems, first=rows.start)
 
 
 if __name__ == "__main__":

@@ -6,15 +6,20 @@ from typing import Any
 import numpy as np
 import tyro
 
-from attaware_jax import Summarizer, Summary
-from attaware_jax.plots import first_departure
+from attaware_jax import Summarizer
+from decode.baselines import SAME
 from decode.scores import Scores
 from decode.setup import Pair, Setup
 
+TEST = "cnn_dailymail-test"
 HEADLINE_ROWS, TABLE_ROWS, FIGURE_ROWS = 1000, 200, 64
 BEAM_SIZES = (1, 2, 8)
 SWEPT = {"beam": {"method": "beam"}, "attention": {}, "oracle": {"budget": "oracle"}}
 NOISE, WRONG_LENGTHS = (0.5, 1, 2), (0.5, 1.5)
+
+
+def headline_systems(tuned: dict[str, Any]) -> dict[str, Any]:
+    return {"beam": {"method": "beam"}, SAME: tuned[SAME], "attention": {}}
 
 
 def table_systems(tuned: dict[str, Any], style: str) -> dict[str, Any]:
@@ -65,25 +70,10 @@ def figures(setup: Setup, summarizer: Summarizer, scores: Scores, pairs: Sequenc
 
 def main(setup: tyro.conf.OmitArgPrefixes[Setup]) -> None:
     tuned, summarizer = setup.settings()["cnn_dailymail"], setup.summarizer()
-    pairs = setup.pairs("cnn_dailymail", "test", HEADLINE_ROWS)
-    scores = Scores(setup.results, "cnn_dailymail-test")
-
-    def describe(rows: list[int], found: dict[str, list[Summary]]) -> None:
-        for name in found.keys() & {"attention", "oracle"}:
-            for row, summary in zip(rows, found[name], strict=True):
-                scores.note(name, row, budget=np.sum(summary.budget))
-        if {"attention", "beam"} <= found.keys():
-            for row, ours, theirs in zip(rows, found["attention"], found["beam"], strict=True):
-                is_cnn = "(CNN)" in pairs[row].document[:300]
-                scores.note(
-                    "attention", row, departure=first_departure(ours, theirs) or 0, cnn=is_cnn
-                )
-
-    same = "beam at the same length"
-    headline = {"beam": {"method": "beam"}, same: tuned[same], "attention": {}}
-    table = headline | table_systems(tuned, setup.predictor or "xsum")
-    scores.run(setup, summarizer, pairs[:TABLE_ROWS], table, after=describe)
-    scores.run(setup, summarizer, pairs, headline, after=describe)
+    pairs, scores = setup.pairs("cnn_dailymail", "test", HEADLINE_ROWS), Scores(setup.results, TEST)
+    table = headline_systems(tuned) | table_systems(tuned, setup.predictor or "xsum")
+    scores.run(setup, summarizer, pairs[:TABLE_ROWS], table)
+    scores.run(setup, summarizer, pairs, headline_systems(tuned))
     figures(setup, summarizer, scores, pairs[:FIGURE_ROWS])
 
 

@@ -9,12 +9,14 @@ import tyro
 from scipy import stats
 
 from attaware_jax import plots
-from decode import paper, steering
+from decode import beyond, paper, steering
+from decode.baselines import OTHERS, SAME
 from decode.scores import Scores
 from decode.setup import RESULTS
 
 OFFICIAL_CNN_SHARE = 0.095
 ROUGES = ("rouge1", "rouge2", "rougeLsum")
+EXTRA = ("tokens", "unsupported")
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
@@ -24,7 +26,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 
 
 def compare(scores: Scores, systems: Sequence[str], extra: Sequence[str] = ("tokens",)) -> None:
-    """Each system against the first, on the rows that the two have in common."""
+    """Each system against the first, on the rows that all of them have."""
     first, *others = [name for name in systems if name in scores.lines] or [None]
     if not others:
         return
@@ -68,15 +70,15 @@ def reweighted(scores: Scores, baseline: str) -> None:
 
 
 def paper_results(scores: Scores, figures: Path) -> None:
-    same = "beam at the same length"
-    compare(scores, ["beam", same, "attention"])
-    compare(scores, [same, "attention"])
-    for baseline in ("beam", same):
+    compare(scores, ["beam", SAME, "attention"])
+    compare(scores, [SAME, "attention"])
+    for baseline in ("beam", SAME):
         reweighted(scores, baseline)
     corrupted = list(paper.corruptions(np.ones(1), 0))
-    table = [name for name in scores.lines if name not in corrupted and "K =" not in name]
+    table = ["beam", SAME, "attention", *OTHERS, *paper.table_systems({}, "")]
     compare(scores, table, ("tokens", "novel_words"))
-    print(f"The references' mean length: {scores.mean('oracle', 'budget'):.1f} tokens.\n")
+    if "oracle" in scores.lines:
+        print(f"The references' mean length: {scores.mean('oracle', 'budget'):.1f} tokens.\n")
     parts = ("tokens", "rouge1_precision", "rouge1_recall")
     compare(scores, ["beam with no minimum", "XSum style"], parts)
     compare(scores, ["attention", *corrupted])
@@ -95,6 +97,25 @@ def paper_results(scores: Scores, figures: Path) -> None:
         plots.curves(curves, "beam size").figure.savefig(figures / "beam-sizes.png")
 
 
+def quality_against_time(scores: Scores, times: Scores, figures: Path) -> None:
+    compare(scores, ["beam", SAME, *list(beyond.TESTED)[1:]], EXTRA)
+    if not times.lines.keys() & scores.lines.keys() >= beyond.TESTED.keys():
+        return
+    found, curves = scores.evaluation(list(beyond.TESTED)), dict[str, Any]()
+    for name in beyond.TESTED:
+        line = curves.setdefault(name.partition(",")[0], {})
+        line[times.mean(name, "seconds")] = found.mean(name)
+    plots.curves(curves, "seconds an article").figure.savefig(figures / "quality-and-time.png")
+
+
+def timing_results(times: Scores) -> None:
+    rows = []
+    for name, rounds in times.lines.items():
+        seconds = [line["seconds"] for line in rounds.values()]
+        rows.append([name, f"{np.mean(seconds):.1f}", f"{min(seconds):.1f} to {max(seconds):.1f}"])
+    print_table(["system", "seconds an article", "range over the rounds"], rows)
+
+
 def share(hits: Sequence[Any]) -> str:
     low, high = stats.binomtest(int(sum(hits)), len(hits)).proportion_ci(method="wilson")
     return f"{sum(hits):.0f} of {len(hits)} [{low:.0%}, {high:.0%}]"
@@ -110,7 +131,7 @@ def steering_results(scores: Scores) -> None:
             found = scores.evaluation([name])
             found.scores[name]["miss"] = 100 * np.abs(found.scores[name]["tokens"] / length - 1)
             miss = "{:.1f} [{:.1f}, {:.1f}]".format(*found.mean(name, "miss"))
-            shares = (share(column(name, metric)) for metric in ("whole", "unsupported"))
+            shares = (share(column(name, metric)) for metric in ("whole", "invents"))
             rows.append([length, name, miss, *shares, f"{scores.mean(name):.1f}"])
     print_table(["asked", "system", "miss, %", "whole sentence", "unsupported", "ROUGE-1"], rows)
     rows = []
@@ -120,7 +141,7 @@ def steering_results(scores: Scores) -> None:
             (line["presence"] >= 100 * steering.PRESENT) == (name == "focus") for line in lines
         ]
         if lines:
-            rows.append([name, share(works), share([line["unsupported"] for line in lines])])
+            rows.append([name, share(works), share([line["invents"] for line in lines])])
     print_table(["wish", "granted", "adds an unsupported name or number"], rows)
 
 
@@ -130,12 +151,15 @@ def main(results: Path = RESULTS, figures: Path = RESULTS.parents[1] / "docs" / 
     for path in sorted(results.glob("*.csv")):
         print(f"## {path.stem}\n")
         scores = Scores(results, path.stem)
-        if path.stem == "cnn_dailymail-test":
+        if path.stem == paper.TEST:
             paper_results(scores, figures)
+            quality_against_time(scores, Scores(results, beyond.TIMES), figures)
+        elif path.stem == beyond.TIMES:
+            timing_results(scores)
         elif path.stem.startswith("steering"):
             steering_results(scores)
         else:
-            compare(scores, sorted(scores.lines, key=lambda name: name != "beam"))
+            compare(scores, sorted(scores.lines, key=lambda name: name != "beam"), EXTRA)
 
 
 if __name__ == "__main__":

@@ -4,14 +4,15 @@ import csv
 import hashlib
 import io
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from attaware_jax import Evaluation, Summarizer, Summary, evaluate
-from decode.setup import Pair, Setup
+from attaware_jax.plots import first_departure
+from decode.setup import Pair, Setup, identify
 
 Systems = Mapping[str, Mapping[str, Any]]
 
@@ -48,6 +49,7 @@ class Scores:
     ) -> Iterator[tuple[list[int], list[Pair]]]:
         """The rows that some system still lacks, a chunk at a time. Saves after each."""
         self.pin("model", [setup.model, setup.precision])
+        self.pin("predictor", identify(setup.predictor or "news"))
         self.pin("first article", hashlib.sha256(pairs[0].document.encode()).hexdigest()[:16])
         missing = [row for row in range(first, len(pairs)) if self.lacking(systems, [row])]
         for start in range(0, len(missing), _CHUNK):
@@ -65,7 +67,11 @@ class Scores:
         for name, scores in evaluate(found, references, documents=documents).scores.items():
             for index, (row, summary) in enumerate(zip(rows, found[name], strict=True)):
                 values = {metric: scores[metric][index] for metric in _METRICS}
-                self.note(name, row, **values, tokens=len(summary.tokens))
+                counts = {
+                    "tokens": len(summary.tokens),
+                    "unsupported": 100 * bool(summary.unsupported),
+                }
+                self.note(name, row, **values, **counts)
 
     def note(self, system: str, row: int, **values: float) -> None:
         line = self.lines.setdefault(system, {}).setdefault(row, {})
@@ -78,15 +84,27 @@ class Scores:
         pairs: Sequence[Pair],
         systems: Systems,
         first: int = 0,
-        after: Callable[[list[int], dict[str, list[Summary]]], None] = lambda *_: None,
     ) -> None:
         for name, options in systems.items():
-            self.pin(f"system {name}", options)
+            style = {"style": identify(options["style"])} if "style" in options else {}
+            self.pin(f"system {name}", {**options, **style})
         for rows, chunk in self.chunks(setup, pairs, list(systems), first):
             wanted = {name: systems[name] for name in self.lacking(systems, rows)}
             found = summarizer.compare([pair._asdict() for pair in chunk], wanted)
             self.add(rows, chunk, found)
-            after(rows, found)
+            self._describe(rows, chunk, found)
+
+    def _describe(
+        self, rows: list[int], pairs: list[Pair], found: Mapping[str, Sequence[Summary]]
+    ) -> None:
+        """What the paper's tables and figures need besides ROUGE."""
+        for name in found.keys() & {"attention", "oracle"}:
+            for row, pair, summary in zip(rows, pairs, found[name], strict=True):
+                is_cnn = "(CNN)" in pair.document[:300]
+                self.note(name, row, budget=np.sum(summary.budget), cnn=is_cnn)
+        if {"attention", "beam"} <= found.keys():
+            for row, ours, theirs in zip(rows, found["attention"], found["beam"], strict=True):
+                self.note("attention", row, departure=first_departure(ours, theirs) or 0)
 
     def save(self) -> None:
         lines = [

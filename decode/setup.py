@@ -1,6 +1,7 @@
 """The flags that all the experiments share, and their data."""
 
 import gzip
+import hashlib
 import json
 import warnings
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from typing import Any, Literal, NamedTuple
 from attaware_jax import AttawareWarning, Summarizer
 
 RESULTS = Path(__file__).parent / "results"
+SHIPPED = Path(__file__).parents[1] / "attaware_jax" / "budgets" / "shipped"
 HUB = {
     "cnn_dailymail": ("abisee/cnn_dailymail", "3.0.0", "article", "highlights"),
     "xsum": ("EdinburghNLP/xsum", None, "document", "summary"),
@@ -52,6 +54,16 @@ class Setup:
         if not path.exists():
             raise SystemExit(f"{path} is missing. Run `python -m decode.baselines` first.")
         return json.loads(path.read_text())
+
+
+def identify(predictor: str) -> str:
+    """Its weights and tuned settings, wherever they lie. A hub name stands for itself."""
+    for folder in (Path(predictor), SHIPPED / predictor):
+        if (folder / "predictor.json").exists():
+            weights = hashlib.sha256((folder / "predictor.safetensors").read_bytes()).hexdigest()
+            tuned = json.loads((folder / "predictor.json").read_text()).get("decoding") or {}
+            return " ".join([weights[:16], *(f"{key}={value:g}" for key, value in tuned.items())])
+    return predictor
 
 
 def read_pairs(data: Path | None, name: str, split: str, count: int | None = None) -> list[Pair]:

@@ -68,9 +68,7 @@ def main(
                 added = set(summary.unsupported) - set(
                     () if name == "control" else control.unsupported
                 )
-                scores.note(
-                    name, row, whole=bool(_WHOLE.search(summary.text)), unsupported=bool(added)
-                )
+                scores.note(name, row, whole=bool(_WHOLE.search(summary.text)), invents=bool(added))
                 if span := spans.get(name):
                     scores.note(name, row, presence=100 * presence(summary, span))
                 if show:

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-SHIPPED = Path(__file__).parents[1] / "attaware_jax" / "budgets" / "shipped"
+from decode.setup import SHIPPED
 
 
 def ship_as(name: str, folder: Path) -> None:

@@ -40,11 +40,15 @@ def test_the_experiments_run_resume_and_report(
     styles.main(tmp_path / "styles", data=data, model=str(model), init=str(predictor))
     monkeypatch.setattr(steering, "LENGTHS", (12,))
     monkeypatch.setattr(paper, "BEAM_SIZES", (1,))
+    monkeypatch.setattr(beyond, "TEST_ROWS", range(2, 4))
+    monkeypatch.setattr(beyond, "ROUNDS", 1)
+    monkeypatch.setattr(beyond, "TESTED", dict(list(beyond.TESTED.items())[:3]))
     steps = [
         lambda: baselines.main(setup),
         lambda: paper.main(setup),
         lambda: domains.main(setup, tmp_path / "styles"),
-        lambda: beyond.main("validation", setup),
+        lambda: beyond.main("test", setup),
+        lambda: beyond.main("time", setup),
         lambda: steering.main("validation", setup),
     ]
     for step in steps:
@@ -61,8 +65,10 @@ def test_the_experiments_run_resume_and_report(
         found.pin("system attention", {"beta": 1})
     report.main(setup.results, tmp_path / "figures")
     printed = capsys.readouterr().out
-    assert all(f"| {name} |" in printed for name in ("CTRL", "shuffled", "adapted on 200"))
-    assert len(list((tmp_path / "figures").glob("*.png"))) == 3
+    assert all(
+        f"| {name} |" in printed for name in ("CTRL", "shuffled", "consensus", "adapted on 200")
+    )
+    assert len(list((tmp_path / "figures").glob("*.png"))) == 4
 
 
 @pytest.mark.parametrize("name", paper_recipe.RECIPES)
