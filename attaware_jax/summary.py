@@ -69,7 +69,7 @@ class Summary(Hypothesis):
         source_tokens: The token ids that the model read, special ones included.
         budget: The attention allowed for each source token; None for plain beam search.
         hypotheses: The n-best list, best first: up to 2K − 1 with K beams, or with
-            consensus up to 4K and the samples.
+            consensus all that were voted on.
         document: The text that was summarised.
         source_spans: For each source token, its `(start, end)` in `document`; empty for a
             special token.

@@ -103,6 +103,11 @@ class Recipe:
         return self.method in ("attention", "consensus")
 
     @property
+    def samples_compete(self) -> bool:
+        """Samples garble more than beams, so they only vote if a better budget led the search."""
+        return self.budget in (None, "samples")
+
+    @property
     def searches(self) -> bool:
         return self.method not in ("mbr", "budget only")
 

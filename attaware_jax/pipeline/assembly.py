@@ -32,7 +32,8 @@ def assemble(pretrained: Pretrained, asked: Asked, task: Task, outcome: Outcome)
     size = len(source.tokens)
     hypotheses = _decoded(pretrained, outcome.searched, size)
     if recipe.method in ("consensus", "mbr"):
-        hypotheses = _by_agreement(hypotheses, _decoded(pretrained, outcome.samples, size))
+        samples = _decoded(pretrained, outcome.samples, size)
+        hypotheses = _by_agreement(hypotheses, samples, recipe.samples_compete)
     if not hypotheses:
         raise AttawareError(
             "No hypothesis finished: the constraints ban every token, or the model gave NaN. "
@@ -100,7 +101,10 @@ def _decoded(pretrained: Pretrained, found: Hypotheses | None, size: int) -> lis
     return hypotheses
 
 
-def _by_agreement(searched: list[Hypothesis], samples: list[Hypothesis]) -> list[Hypothesis]:
+def _by_agreement(
+    searched: list[Hypothesis], samples: list[Hypothesis], samples_compete: bool
+) -> list[Hypothesis]:
     scores = agreements([each.text for each in searched], [each.text for each in samples])
-    pool = (replace(h, score=score) for h, score in zip(searched + samples, scores, strict=True))
-    return sorted(pool, key=lambda each: (each.hit_cap, -each.score))
+    pool = [replace(h, score=score) for h, score in zip(searched + samples, scores, strict=True)]
+    candidates = pool if samples_compete else pool[: len(searched)]
+    return sorted(candidates, key=lambda each: (each.hit_cap, -each.score))

@@ -116,16 +116,25 @@ def test_a_few_samples_are_the_first_of_many(summarizer):
     assert {each.tokens for each in alone.hypotheses} == few < many
 
 
-def test_consensus_ranks_the_searched_and_the_sampled_by_agreement(summarizer):
-    consensus = {"method": "consensus", "stopping": "finished"}
-    systems = {"attention": {}, "mbr": {"method": "mbr"}, "consensus": consensus}
+@pytest.mark.parametrize("budget", ["predictor", "samples"])
+def test_samples_vote_in_consensus_and_compete_if_the_budget_is_theirs(summarizer, budget):
+    systems = {
+        "attention": {"budget": budget},
+        "mbr": {"method": "mbr", "samples": 8},
+        "consensus": {
+            "method": "consensus",
+            "budget": budget,
+            "samples": 8,
+            "stopping": "finished",
+        },
+    }
     for searched, sampled, chosen in zip(
         *summarizer.compare(DOCUMENTS, systems).values(), strict=True
     ):
-        pool = searched.hypotheses + sampled.hypotheses
+        pool = searched.hypotheses + (sampled.hypotheses if budget == "samples" else ())
         assert sorted(h.tokens for h in chosen.hypotheses) == sorted(h.tokens for h in pool)
         scores = agreements(*([h.text for h in each.hypotheses] for each in (searched, sampled)))
-        usable = [s for s, h in zip(scores, pool, strict=True) if h.text and not h.hit_cap]
+        usable = [s for s, h in zip(scores, pool, strict=False) if h.text and not h.hit_cap]
         assert chosen.score == pytest.approx(max(usable))
 
 
@@ -137,7 +146,7 @@ def test_consensus_searches_on_past_the_budgets_length(terse):
         for rule in ("finished", None)
     )
     assert max(map(len, early)) < max(map(len, late)) <= 78
-    assert len(early) < len(late) <= 17
+    assert len(early) < len(late) <= 16
 
 
 def test_a_model_with_no_predictor_uses_its_samples_and_says_so(model, summarizer):
