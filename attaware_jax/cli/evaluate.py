@@ -72,9 +72,10 @@ class Evaluate:
         outputs = read_summaries(path, self.reading.limit)
         for number, (row, output) in enumerate(zip_longest(rows, outputs), start=1):
             if row is None or output is None:
+                shorten = f", or pass --limit {number - 1}" * (number > 1)
                 raise AttawareError(
                     f"{path} has {len(outputs):,} rows and {self.input} has {len(rows):,}, so row "
-                    f"{number} has no partner. Finish the run, or pass --limit {number - 1}."
+                    f"{number} has no partner. Finish the run{shorten}."
                 )
             # A CSV file guards an id that looks like a formula with an apostrophe.
             if output.id is not None and str(output.id) not in (str(row.id), f"'{row.id}"):

@@ -18,6 +18,7 @@ from attaware_jax.data.output import Layout, format_for, json_line
 from attaware_jax.data.reader import Row, Table
 from attaware_jax.data.run_output import RunOutput
 from attaware_jax.errors import AttawareError, AttawareWarning
+from attaware_jax.progress import progress_bar
 from attaware_jax.summary import Summary
 
 if TYPE_CHECKING:

@@ -76,8 +76,8 @@ def _explain(error: Exception) -> str:
         return f"The disk is full, or a quota is reached. Free some space. {_RESUME}"
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}. Check the path and its permissions."
-    first_line = str(error).strip().partition("\n")[0][:300]
-    return f"{type(error).__name__}: {first_line} Set ATTAWARE_DEBUG=1 for the traceback."
+    first_line = str(error).strip().partition("\n")[0][:300].rstrip(".")
+    return f"{type(error).__name__}: {first_line}. Set ATTAWARE_DEBUG=1 for the traceback."
 
 
 def _overview() -> str:
