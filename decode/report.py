@@ -12,7 +12,7 @@ from attaware_jax import plots
 from decode import beyond, paper, steering
 from decode.baselines import OTHERS, SAME
 from decode.scores import Scores
-from decode.setup import RESULTS
+from decode.setup import FIGURES, RESULTS
 
 OFFICIAL_CNN_SHARE = 0.095
 ROUGES = ("rouge1", "rouge2", "rougeLsum")
@@ -145,7 +145,7 @@ def steering_results(scores: Scores) -> None:
     print_table(["wish", "granted", "adds an unsupported name or number"], rows)
 
 
-def main(results: Path = RESULTS, figures: Path = RESULTS.parents[1] / "docs" / "figures") -> None:
+def main(results: Path = RESULTS, figures: Path = FIGURES) -> None:
     figures.mkdir(parents=True, exist_ok=True)
     plots.length_rewards().figure.savefig(figures / "length-rewards.png")
     for path in sorted(results.glob("*.csv")):

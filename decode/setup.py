@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple
 from attaware_jax import AttawareWarning, Summarizer
 
 RESULTS = Path(__file__).parent / "results"
+FIGURES = Path(__file__).parents[1] / "docs" / "figures"
 SHIPPED = Path(__file__).parents[1] / "attaware_jax" / "budgets" / "shipped"
 HUB = {
     "cnn_dailymail": ("abisee/cnn_dailymail", "3.0.0", "article", "highlights"),

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from attaware_jax import Summarizer
-from decode import baselines, beyond, domains, paper, report, steering
+from decode import baselines, beyond, budgets, domains, paper, report, steering
 from decode.scores import Scores
 from decode.setup import HUB, Setup, read_pairs
 from examples import own_model
@@ -58,6 +58,7 @@ def test_the_experiments_run_resume_and_report(
     lengths = [len(each.tokens) for each in summarizer.summarize(documents)]
     assert [line["tokens"] for line in found.lines["attention"].values()] == lengths
 
+    budgets.main(setup, tmp_path / "figures")
     monkeypatch.setattr(Summarizer, "_run", None)
     for step in steps:
         step()
@@ -68,7 +69,7 @@ def test_the_experiments_run_resume_and_report(
     assert all(
         f"| {name} |" in printed for name in ("CTRL", "shuffled", "consensus", "adapted on 200")
     )
-    assert len(list((tmp_path / "figures").glob("*.png"))) == 4
+    assert len(list((tmp_path / "figures").glob("*.png"))) == 5
 
 
 @pytest.mark.parametrize("name", paper_recipe.RECIPES)
