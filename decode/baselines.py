@@ -11,7 +11,8 @@ from decode.setup import Setup
 
 ROWS = {"cnn_dailymail": 200, "xsum": 64, "scitldr": 64}
 STYLES = {"xsum": "xsum", "scitldr": "tldr"}
-SAME, SAME_LENGTH = "beam at the same length", 0.05
+SAME = "beam at the same length"
+LENGTH_TOLERANCE = 0.05
 
 
 def grid(method: str, **axes: tuple[float, ...]) -> dict[str, dict[str, Any]]:
@@ -36,7 +37,9 @@ def same_length(scores: Scores, target: str = "attention") -> dict[str, Any]:
     length = scores.mean(target, "tokens")
 
     def rank(name: str) -> tuple[float, float]:
-        return -max(abs(scores.mean(name, "tokens") / length - 1), SAME_LENGTH), scores.mean(name)
+        return -max(abs(scores.mean(name, "tokens") / length - 1), LENGTH_TOLERANCE), scores.mean(
+            name
+        )
 
     return LENGTHS[max(LENGTHS, key=rank)]
 

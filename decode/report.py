@@ -70,12 +70,13 @@ def reweighted(scores: Scores, baseline: str) -> None:
 
 
 def paper_results(scores: Scores, figures: Path) -> None:
-    compare(scores, ["beam", SAME, "attention"])
+    headline = ["beam", SAME, "attention"]
+    compare(scores, headline)
     compare(scores, [SAME, "attention"])
     for baseline in ("beam", SAME):
         reweighted(scores, baseline)
     corrupted = list(paper.corruptions(np.ones(1), 0))
-    table = ["beam", SAME, "attention", *OTHERS, *paper.table_systems({}, "")]
+    table = [*headline, *OTHERS, *paper.table_systems({}, "")]
     compare(scores, table, ("tokens", "novel_words"))
     if "oracle" in scores.lines:
         print(f"The references' mean length: {scores.mean('oracle', 'budget'):.1f} tokens.\n")
@@ -99,7 +100,7 @@ def paper_results(scores: Scores, figures: Path) -> None:
 
 def quality_against_time(scores: Scores, times: Scores, figures: Path) -> None:
     compare(scores, ["beam", SAME, *list(beyond.TESTED)[1:]], EXTRA)
-    if not times.lines.keys() & scores.lines.keys() >= beyond.TESTED.keys():
+    if any(beyond.TESTED.keys() - each.lines.keys() for each in (scores, times)):
         return
     found, curves = scores.evaluation(list(beyond.TESTED)), dict[str, Any]()
     for name in beyond.TESTED:

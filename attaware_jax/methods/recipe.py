@@ -12,6 +12,7 @@ from attaware_jax.models.pretrained import Pretrained
 from attaware_jax.options import WITHOUT_BUDGET, Options, Stopping
 
 HEADROOM = 1.2  # A cap that we choose lies this far above the length to reach.
+BY_VOTE = ("consensus", "mbr")
 _CAPACITY_BUCKET = 48
 _SAMPLES_FOR_A_BUDGET, _SAMPLES_FOR_A_VOTE = 8, 16
 _FOCUS_BETA = 30.0
@@ -146,7 +147,7 @@ def _defaults(
         values["budget"] = budget
     if method == "consensus":  # The vote gains from candidates of more lengths.
         values["stopping"] = "past the budget"
-    if method in ("consensus", "mbr"):
+    if method in BY_VOTE:
         values["samples"] = _SAMPLES_FOR_A_VOTE
     elif values.get("budget") == "samples":
         values["samples"] = _SAMPLES_FOR_A_BUDGET

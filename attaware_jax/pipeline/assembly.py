@@ -10,7 +10,7 @@ from attaware_jax.errors import AttawareError
 from attaware_jax.methods.consensus import agreements
 from attaware_jax.methods.engine import Outcome
 from attaware_jax.methods.group import Task
-from attaware_jax.methods.recipe import Recipe
+from attaware_jax.methods.recipe import BY_VOTE, Recipe
 from attaware_jax.models.pretrained import Pretrained
 from attaware_jax.models.tokenizer import Source
 from attaware_jax.options import Unit
@@ -31,7 +31,7 @@ def assemble(pretrained: Pretrained, asked: Asked, task: Task, outcome: Outcome)
     source, recipe = asked.source, task.recipe
     size = len(source.tokens)
     hypotheses = _decoded(pretrained, outcome.searched, size)
-    if recipe.method in ("consensus", "mbr"):
+    if recipe.method in BY_VOTE:
         samples = _decoded(pretrained, outcome.samples, size)
         hypotheses = _by_agreement(hypotheses, samples, recipe.samples_compete)
     if not hypotheses:
