@@ -1,12 +1,13 @@
 """The paper's CNN/DailyMail tables and figures, on the test split."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import tyro
 
-from attaware_jax import Summarizer
+from attaware_jax import Summarizer, Summary
+from attaware_jax.plots import first_departure
 from decode.baselines import SAME
 from decode.scores import Scores
 from decode.setup import Pair, Setup
@@ -16,27 +17,35 @@ HEADLINE_ROWS, TABLE_ROWS, FIGURE_ROWS = 1000, 200, 64
 BEAM_SIZES = (1, 2, 8)
 SWEPT = {"beam": {"method": "beam"}, "attention": {}, "oracle": {"budget": "oracle"}}
 NOISE, WRONG_LENGTHS = (0.5, 1, 2), (0.5, 1.5)
+TABLE: dict[str, dict[str, Any]] = {
+    "attention, γ = 0": {"gamma": 0},
+    "paper preset": {"preset": "paper"},
+    "oracle, abbreviated": {"method": "abbreviated", "budget": "oracle", "beta": 100, "gamma": 1},
+    "oracle": {"budget": "oracle"},
+    "oracle, γ = 0": {"budget": "oracle", "gamma": 0},
+    "beam with no minimum": {"method": "beam", "min_length": 0},
+    "XSum style": {"style": "xsum", "beta": 20, "gamma": 0},
+}
+
+
+class PaperScores(Scores):
+    """Also keeps what the paper's tables and figures need besides ROUGE."""
+
+    def add(
+        self, rows: Sequence[int], pairs: Sequence[Pair], found: Mapping[str, Sequence[Summary]]
+    ) -> None:
+        super().add(rows, pairs, found)
+        for name in found.keys() & {"attention", "oracle"}:
+            for row, pair, summary in zip(rows, pairs, found[name], strict=True):
+                is_cnn = "(CNN)" in pair.document[:300]
+                self.note(name, row, budget=np.sum(summary.budget), cnn=is_cnn)
+        if {"attention", "beam"} <= found.keys():
+            for row, ours, theirs in zip(rows, found["attention"], found["beam"], strict=True):
+                self.note("attention", row, departure=first_departure(ours, theirs) or 0)
 
 
 def headline_systems(tuned: dict[str, Any]) -> dict[str, Any]:
     return {"beam": {"method": "beam"}, SAME: tuned[SAME], "attention": {}}
-
-
-def table_systems(tuned: dict[str, Any], style: str) -> dict[str, Any]:
-    return tuned | {
-        "attention, γ = 0": {"gamma": 0},
-        "paper preset": {"preset": "paper"},
-        "oracle, abbreviated": {
-            "method": "abbreviated",
-            "budget": "oracle",
-            "beta": 100,
-            "gamma": 1,
-        },
-        "oracle": {"budget": "oracle"},
-        "oracle, γ = 0": {"budget": "oracle", "gamma": 0},
-        "beam with no minimum": {"method": "beam", "min_length": 0},
-        "XSum style": {"style": style, "beta": 20, "gamma": 0},
-    }
 
 
 def corruptions(budget: np.ndarray, row: int) -> dict[str, np.ndarray]:
@@ -70,8 +79,10 @@ def figures(setup: Setup, summarizer: Summarizer, scores: Scores, pairs: Sequenc
 
 def main(setup: tyro.conf.OmitArgPrefixes[Setup]) -> None:
     tuned, summarizer = setup.settings()["cnn_dailymail"], setup.summarizer()
-    pairs, scores = setup.pairs("cnn_dailymail", "test", HEADLINE_ROWS), Scores(setup.results, TEST)
-    table = headline_systems(tuned) | table_systems(tuned, setup.predictor or "xsum")
+    pairs = setup.pairs("cnn_dailymail", "test", HEADLINE_ROWS)
+    scores, table = PaperScores(setup.results, TEST), headline_systems(tuned) | tuned | TABLE
+    if setup.predictor:  # Another model has no shipped styles.
+        table["XSum style"] = TABLE["XSum style"] | {"style": setup.predictor}
     scores.run(setup, summarizer, pairs[:TABLE_ROWS], table)
     scores.run(setup, summarizer, pairs, headline_systems(tuned))
     figures(setup, summarizer, scores, pairs[:FIGURE_ROWS])

@@ -76,7 +76,7 @@ def paper_results(scores: Scores, figures: Path) -> None:
     for baseline in ("beam", SAME):
         reweighted(scores, baseline)
     corrupted = list(paper.corruptions(np.ones(1), 0))
-    table = [*headline, *OTHERS, *paper.table_systems({}, "")]
+    table = [*headline, *OTHERS, *paper.TABLE]
     compare(scores, table, ("tokens", "novel_words"))
     if "oracle" in scores.lines:
         print(f"The references' mean length: {scores.mean('oracle', 'budget'):.1f} tokens.\n")

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from attaware_jax import Evaluation, Summarizer, Summary, evaluate
-from attaware_jax.plots import first_departure
 from decode.setup import Pair, Setup, identify
 
 Systems = Mapping[str, Mapping[str, Any]]
@@ -90,21 +89,7 @@ class Scores:
             self.pin(f"system {name}", {**options, **style})
         for rows, chunk in self.chunks(setup, pairs, list(systems), first):
             wanted = {name: systems[name] for name in self.lacking(systems, rows)}
-            found = summarizer.compare([pair._asdict() for pair in chunk], wanted)
-            self.add(rows, chunk, found)
-            self._describe(rows, chunk, found)
-
-    def _describe(
-        self, rows: list[int], pairs: list[Pair], found: Mapping[str, Sequence[Summary]]
-    ) -> None:
-        """What the paper's tables and figures need besides ROUGE."""
-        for name in found.keys() & {"attention", "oracle"}:
-            for row, pair, summary in zip(rows, pairs, found[name], strict=True):
-                is_cnn = "(CNN)" in pair.document[:300]
-                self.note(name, row, budget=np.sum(summary.budget), cnn=is_cnn)
-        if {"attention", "beam"} <= found.keys():
-            for row, ours, theirs in zip(rows, found["attention"], found["beam"], strict=True):
-                self.note("attention", row, departure=first_departure(ours, theirs) or 0)
+            self.add(rows, chunk, summarizer.compare([pair._asdict() for pair in chunk], wanted))
 
     def save(self) -> None:
         lines = [
