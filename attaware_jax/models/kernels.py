@@ -18,7 +18,7 @@ from attaware_jax.models.placement import Placement
 
 Fused = Literal["cudnn", "xla"]
 
-_FEW_ROWS = 128
+_FEW_ROWS, _TILE = 128, 8
 _FEW_QUERIES = 16
 _KEY_PAGE, _VALUE_PAGE = 16, 64
 
@@ -36,8 +36,10 @@ def contract(spec: str, left: Array, right: Array) -> Array:
 
 def project(x: Num[Array, "row in"], weight: Num[Array, "out in"]) -> Float[Array, "row out"]:
     def weights_on_the_left() -> Array:
+        # A last tile that is only partly filled takes longer than a full one.
+        rows = jnp.pad(x, ((0, -len(x) % _TILE if len(x) > _TILE else 0), (0, 0)))
         # XLA repacks the right operand on every call. The barrier stops it swapping them back.
-        return lax.optimization_barrier(contract("oi,ri->or", weight, x)).T
+        return lax.optimization_barrier(contract("oi,ri->or", weight, rows)).T[: len(x)]
 
     def rows_on_the_left() -> Array:
         return contract("ri,oi->ro", x, weight)
