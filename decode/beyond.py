@@ -20,8 +20,8 @@ SYSTEMS: dict[str, dict[str, Any]] = {
     "sampled budget": {"budget": "samples"},
     "minimum Bayes risk": {"method": "mbr"},
 }
-# Five more samples cost about what consensus spends on its search.
-TESTED = SYSTEMS | {"minimum Bayes risk, 21": {"method": "mbr", "samples": 21}}
+# Four more samples cost about what consensus spends on its search.
+TESTED = SYSTEMS | {"minimum Bayes risk, 20": {"method": "mbr", "samples": 20}}
 
 
 def measure_times(setup: Setup) -> None:
