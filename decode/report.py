@@ -144,6 +144,12 @@ def steering_results(scores: Scores) -> None:
         if lines:
             rows.append([name, share(works), share([line["invents"] for line in lines])])
     print_table(["wish", "granted", "adds an unsupported name or number"], rows)
+    rows = [
+        [name, *(f"{scores.mean(name, metric):.0f}" for metric in ("read", "tokens", "late"))]
+        for name in steering.LONG
+        if name in scores.lines
+    ]
+    print_table(["document", "tokens read", "tokens written", "pairs from the last fifth"], rows)
 
 
 def main(results: Path = RESULTS, figures: Path = FIGURES) -> None:

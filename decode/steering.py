@@ -1,17 +1,20 @@
 """Whether length, focus and avoid do what they are asked, each beside an unsteered control."""
 
 import re
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
 import tyro
 
-from attaware_jax import Summary
+from attaware_jax import Summarizer, Summary
 from decode.scores import Scores
-from decode.setup import Setup
+from decode.setup import Pair, Setup
 
 ROWS, LENGTHS = 64, (30, 60, 100)
+LONG_CHARACTERS, LONG_LENGTH = 23_000, 150
+LONG = {"long, in windows": {"windows": True}, "long, cut": {}}
 PRESENT = 0.3  # A sentence is in a summary that has this share of the word pairs that only it has.
 _SENTENCE = re.compile(
     r"""\S.*?(?:(?<!\b[A-Z])(?<!\bMr)(?<!\bMrs)(?<!\bDr)[.!?]['"’”]?(?=\s)|$)""", re.S
@@ -42,6 +45,18 @@ def pick(control: Summary, row: int) -> dict[str, Span | None]:
         wish: choices[random.randint(len(choices))] if choices else None
         for wish, choices in (("focus", absent), ("avoid", present))
     }
+
+
+def long_document(summarizer: Summarizer, scores: Scores, pairs: Sequence[Pair]) -> None:
+    """Articles joined into about 5,000 tokens. Does their last fifth reach the summary?"""
+    text = "\n\n".join(pair.document for pair in pairs)[:LONG_CHARACTERS]
+    border = len(text) * 4 // 5
+    only_late = word_pairs(text[border:]) - word_pairs(text[:border])
+    for name in scores.lacking(LONG, [0]):
+        summary = summarizer.summarize(text, length=LONG_LENGTH, **LONG[name])
+        late = len(only_late & word_pairs(summary.text))
+        scores.note(name, 0, read=len(summary.source_tokens), tokens=len(summary.tokens), late=late)
+        scores.save()
 
 
 def main(
@@ -75,6 +90,7 @@ def main(
                     print(
                         f"{row} {name}: {summary}", span and f"<< {summary.document[slice(*span)]}"
                     )
+    long_document(summarizer, scores, pairs)
 
 
 if __name__ == "__main__":

@@ -39,6 +39,7 @@ def test_the_experiments_run_resume_and_report(
     setup = Setup(data, tmp_path / "results", model=str(model), predictor=str(predictor))
     styles.main(tmp_path / "styles", data=data, model=str(model), init=str(predictor))
     monkeypatch.setattr(steering, "LENGTHS", (12,))
+    monkeypatch.setattr(steering, "LONG_LENGTH", 40)
     monkeypatch.setattr(paper, "BEAM_SIZES", (1,))
     monkeypatch.setattr(beyond, "TEST_ROWS", range(2, 4))
     monkeypatch.setattr(beyond, "ROUNDS", 1)
@@ -66,9 +67,8 @@ def test_the_experiments_run_resume_and_report(
         found.pin("system attention", {"beta": 1})
     report.main(setup.results, tmp_path / "figures")
     printed = capsys.readouterr().out
-    assert all(
-        f"| {name} |" in printed for name in ("CTRL", "shuffled", "consensus", "adapted on 200")
-    )
+    for name in ("CTRL", "shuffled", "consensus", "adapted on 200", "long, in windows"):
+        assert f"| {name} |" in printed
     assert len(list((tmp_path / "figures").glob("*.png"))) == 5
 
 
