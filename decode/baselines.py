@@ -26,9 +26,9 @@ def grid(method: str, **axes: tuple[float, ...]) -> dict[str, dict[str, Any]]:
 LENGTHS = grid("beam", min_length=(0, 15, 20, 25, 30, 40, 50), length_penalty=(0, 0.5, 1, 2))
 OTHERS = {
     "length reward": grid("length-reward", weight=(0.003, 0.01, 0.03, 0.1, 1)),
-    "coverage": grid("coverage", weight=(1e-6, 1e-5, 1e-4, 1e-3)),
-    "abbreviated": grid("abbreviated", beta=(2, 6, 12, 20), gamma=(0, 0.5, 1.5)),
-    "CTRL": grid("ctrl", repetition_penalty=(1.05, 1.2)),
+    "coverage": grid("coverage", weight=(1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1)),
+    "abbreviated": grid("abbreviated", beta=(0.5, 2, 6, 12, 20), gamma=(0, 0.5, 1.5)),
+    "CTRL": grid("ctrl", repetition_penalty=(1.05, 1.2, 1.5)),
 }
 
 
