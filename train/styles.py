@@ -1,10 +1,11 @@
 """Adapts `news` to XSum and SciTLDR with the summariser frozen, which gives `xsum` and `tldr`.
 
-Writes OUTPUT/STYLE-200 from 200 pairs, and OUTPUT/STYLE from all of them, or from --pairs.
-The same command resumes an interrupted run.
+Writes OUTPUT/STYLE-200 from 200 pairs, and OUTPUT/STYLE from all of them, or from --pairs, each
+with its own β and γ. The same command resumes an interrupted run.
 """
 
 from pathlib import Path
+from typing import Any
 
 import tyro
 
@@ -14,6 +15,8 @@ from train.shipping import ship_as
 
 SETS = {"xsum": "xsum", "tldr": "scitldr"}
 FEW, VALIDATION_PAIRS = 200, 64
+# Wider than the paper's grid, as the summariser tends to run past a one-sentence budget.
+BETAS, GAMMAS = (4, 12, 20, 40), (0, 0.5, 1, 2, 4)
 
 
 def main(
@@ -26,12 +29,15 @@ def main(
     init: str = "news",
     ship: bool = False,
 ) -> None:
+    frozen: dict[str, Any] = {"model": model, "precision": "float32"}
+    grid: dict[str, Any] = {"betas": BETAS, "gammas": GAMMAS}
     for style in styles:
         training = read_pairs(data, SETS[style], "train", pairs)
         validation = read_pairs(data, SETS[style], "validation", VALIDATION_PAIRS)
         for name, chosen in ((f"{style}-{FEW}", training[:FEW]), (style, training)):
-            frozen = {"model": model, "precision": "float32", "init": init}
-            print(attaware_jax.train(chosen, output / name, validation=validation, **frozen))
+            folder = output / name
+            print(attaware_jax.train(chosen, folder, validation=validation, init=init, **frozen))
+            print(attaware_jax.tune(validation, predictor=folder, **grid, **frozen))
         if ship:
             ship_as(style, output / style)
 
