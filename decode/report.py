@@ -102,6 +102,7 @@ def quality_against_time(scores: Scores, times: Scores, figures: Path) -> None:
     compare(scores, ["beam", SAME, *list(beyond.TESTED)[1:]], EXTRA)
     if any(beyond.TESTED.keys() - each.lines.keys() for each in (scores, times)):
         return
+    compare(scores, ["consensus", *(name for name in beyond.TESTED if name != "consensus")])
     found, curves = scores.evaluation(list(beyond.TESTED)), dict[str, Any]()
     for name in beyond.TESTED:
         line = curves.setdefault(name.partition(",")[0], {})
