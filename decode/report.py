@@ -106,8 +106,10 @@ def quality_against_time(scores: Scores, times: Scores, figures: Path) -> None:
     found, curves = scores.evaluation(list(beyond.TESTED)), dict[str, Any]()
     for name in beyond.TESTED:
         line = curves.setdefault(name.partition(",")[0], {})
-        line[times.mean(name, "seconds")] = found.mean(name)
-    plots.curves(curves, "seconds an article").figure.savefig(figures / "quality-and-time.png")
+        line[times.mean(name, "seconds")] = found.difference(name)
+    axes = plots.curves(curves, "seconds an article", "ROUGE-1 gain over beam search")
+    axes.set_xlim(left=0)
+    axes.figure.savefig(figures / "quality-and-time.png")
 
 
 def timing_results(times: Scores) -> None:
