@@ -16,7 +16,7 @@ from train.shipping import ship_as
 SETS = {"xsum": "xsum", "tldr": "scitldr"}
 FEW, VALIDATION_PAIRS = 200, 64
 # Wider than the paper's grid, as the summariser tends to run past a one-sentence budget.
-BETAS, GAMMAS = (4, 12, 20, 40), (0, 0.5, 1, 2, 4)
+BETAS, GAMMAS = (4, 12, 20, 40, 100, 250), (0, 0.5, 1, 2, 4)
 
 
 def main(
