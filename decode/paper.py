@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import tyro
 
-from attaware_jax import Summarizer, Summary
+from attaware_jax import Summarizer, Summary, evaluate
 from attaware_jax.plots import first_departure
 from decode.baselines import SAME
 from decode.scores import Scores
@@ -39,6 +39,11 @@ class PaperScores(Scores):
             for row, pair, summary in zip(rows, pairs, found[name], strict=True):
                 is_cnn = "(CNN)" in pair.document[:300]
                 self.note(name, row, budget=np.sum(summary.budget), cnn=is_cnn)
+        if "oracle" in found:
+            documents, references = zip(*pairs, strict=True)
+            own = evaluate(references, references, documents=documents).scores["system"]
+            for row, share in zip(rows, own["novel_words"], strict=True):
+                self.note("oracle", row, reference_novel_words=share)
         if {"attention", "beam"} <= found.keys():
             for row, ours, theirs in zip(rows, found["attention"], found["beam"], strict=True):
                 self.note("attention", row, departure=first_departure(ours, theirs) or 0)

@@ -25,6 +25,10 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     print()
 
 
+def interval(estimate: Sequence[float]) -> str:
+    return "{:.1f} [{:.1f}, {:.1f}]".format(*estimate)
+
+
 def compare(scores: Scores, systems: Sequence[str], extra: Sequence[str] = ("tokens",)) -> None:
     """Each system against the first, on the rows that all of them have."""
     first, *others = [name for name in systems if name in scores.lines] or [None]
@@ -40,7 +44,7 @@ def compare(scores: Scores, systems: Sequence[str], extra: Sequence[str] = ("tok
                 * (name != first)
                 for metric in ROUGES
             ),
-            *(f"{values[metric].mean():.1f}" for metric in extra),
+            *(interval(found.mean(name, metric)) for metric in extra),
         ]
         for name, values in found.scores.items()
     ]
@@ -71,20 +75,26 @@ def reweighted(scores: Scores, baseline: str) -> None:
 
 def paper_results(scores: Scores, figures: Path) -> None:
     headline = ["beam", SAME, "attention"]
-    compare(scores, headline)
+    compare(scores, headline, ("rouge1_precision", "rouge1_recall", *EXTRA))
     compare(scores, [SAME, "attention"])
     for baseline in ("beam", SAME):
         reweighted(scores, baseline)
     corrupted = list(paper.corruptions(np.ones(1), 0))
     table = [*headline, *OTHERS, *paper.TABLE]
-    compare(scores, table, ("tokens", "novel_words"))
+    compare(scores, table, ("novel_words", *EXTRA))
     if "oracle" in scores.lines:
-        print(f"The references' mean length: {scores.mean('oracle', 'budget'):.1f} tokens.\n")
-    parts = ("tokens", "rouge1_precision", "rouge1_recall")
+        oracle = scores.evaluation(["oracle"])
+        cells = [
+            interval(oracle.mean("oracle", key)) for key in ("budget", "reference_novel_words")
+        ]
+        print_table(["", "tokens", "novel_words"], [["references", *cells]])
+    parts = ("rouge1_precision", "rouge1_recall", *EXTRA)
     compare(scores, ["beam with no minimum", "XSum style"], parts)
     compare(scores, ["attention", *corrupted])
 
     departures = [int(line["departure"]) for line in scores.lines["attention"].values()]
+    print(f"Departs at the first word: {share([word == 1 for word in departures])}")
+    print(f"Never departs: {share([word == 0 for word in departures])}\n")
     plots.departures(departures).figure.savefig(figures / "departures.png")
     names = {
         (system, k): system if k == 4 else f"{system}, K = {k}"
@@ -95,6 +105,8 @@ def paper_results(scores: Scores, figures: Path) -> None:
         found, curves = scores.evaluation(list(names.values())), {}
         for (system, k), name in names.items():
             curves.setdefault(system, {})[k] = found.mean(name)
+        for system in paper.SWEPT:
+            compare(scores, [names[system, k] for k in sorted(curves[system])])
         plots.curves(curves, "beam size").figure.savefig(figures / "beam-sizes.png")
 
 
@@ -134,7 +146,7 @@ def steering_results(scores: Scores) -> None:
         for name in (f"length {length}", f"beam {length}", "control"):
             found = scores.evaluation([name])
             found.scores[name]["miss"] = 100 * np.abs(found.scores[name]["tokens"] / length - 1)
-            miss = "{:.1f} [{:.1f}, {:.1f}]".format(*found.mean(name, "miss"))
+            miss = interval(found.mean(name, "miss"))
             shares = (share(column(name, metric)) for metric in ("whole", "invents"))
             rows.append([length, name, miss, *shares, f"{scores.mean(name):.1f}"])
     print_table(["asked", "system", "miss, %", "whole sentence", "unsupported", "ROUGE-1"], rows)
