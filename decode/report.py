@@ -69,7 +69,11 @@ def reweighted(scores: Scores, baseline: str) -> None:
         low, high = stats.bootstrap(
             parts, mix, method="percentile", random_state=seeded
         ).confidence_interval
-        print(f"Reweighted {metric} over {baseline}: {mix(*parts):+.2f} [{low:+.2f}, {high:+.2f}]")
+        level = found[baseline][metric]
+        print(
+            f"Reweighted {metric} over {baseline}'s {mix(level[is_cnn], level[~is_cnn]):.2f}: "
+            f"{mix(*parts):+.2f} [{low:+.2f}, {high:+.2f}]"
+        )
     print()
 
 
