@@ -16,6 +16,7 @@ nav:
   - extending.md
   - clusters.md
   - method.md
+  - paper.md
   - results.md
   - speed.md
   - formats.md

@@ -186,6 +186,8 @@ def main(results: Path = RESULTS, figures: Path = FIGURES) -> None:
             steering_results(scores)
         else:
             compare(scores, sorted(scores.lines, key=lambda name: name != "beam"), EXTRA)
+            if "adapted on all" in scores.lines:
+                compare(scores, [SAME, "adapted on 200", "adapted on all"], ("novel_words",))
 
 
 if __name__ == "__main__":
