@@ -20,6 +20,8 @@ HUB = {
     "scitldr": ("allenai/scitldr", "Abstract", "source", "target"),
 }
 
+Precision = Literal["float32", "bfloat16", "float16", "int8"]
+
 
 class Pair(NamedTuple):
     document: str
@@ -38,7 +40,7 @@ class Setup:
     """Stop after so many rows of each experiment."""
     model: str = "facebook/bart-large-cnn"
     predictor: str | None = None
-    precision: Literal["float32", "bfloat16", "float16", "int8"] = "float32"
+    precision: Precision = "float32"
 
     def summarizer(self) -> Summarizer:
         warnings.simplefilter("ignore", AttawareWarning)  # Many articles are cut, as in the paper.

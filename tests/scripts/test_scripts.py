@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from attaware_jax import Summarizer
-from decode import baselines, beyond, budgets, domains, paper, report, steering
+from decode import baselines, beyond, budgets, domains, paper, precisions, report, steering
 from decode.scores import Scores
 from decode.setup import HUB, Setup, read_pairs
 from examples import own_model
@@ -51,6 +51,7 @@ def test_the_experiments_run_resume_and_report(
         lambda: beyond.main("test", setup),
         lambda: beyond.main("time", setup),
         lambda: steering.main("validation", setup),
+        lambda: precisions.main(setup, ("int8",)),
     ]
     for step in steps:
         step()
@@ -67,7 +68,7 @@ def test_the_experiments_run_resume_and_report(
         found.pin("system attention", {"beta": 1})
     report.main(setup.results, tmp_path / "figures")
     printed = capsys.readouterr().out
-    for name in ("CTRL", "shuffled", "consensus", "adapted on 200", "long, in windows"):
+    for name in ("CTRL", "shuffled", "consensus", "adapted on 200", "long, in windows", "int8"):
         assert f"| {name} |" in printed
     assert len(list((tmp_path / "figures").glob("*.png"))) == 5
 
