@@ -29,6 +29,8 @@ class KeysValues(NamedTuple):
         if not self.size:
             return self
         documents, slots = jnp.arange(len(slots))[:, None], jnp.where(slots < 0, self.size, slots)
+        if slots.size == 1:  # XLA rewrites a scatter of one into a form that copies the cache.
+            slots = jnp.pad(slots, ((0, 0), (0, 1)), constant_values=self.size)
         return KeysValues(
             self.keys.at[documents, :, :, slots].set(jnp.moveaxis(new.keys, 3, 1), mode="drop"),
             self.values.at[documents, :, slots].set(jnp.moveaxis(new.values, 2, 1), mode="drop"),
