@@ -1,4 +1,5 @@
 import json
+import signal
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -37,6 +38,8 @@ def start(monkeypatch):
     """Starts the command as a process of its own, on the CPU."""
     processes = []
     monkeypatch.setenv("JAX_PLATFORMS", "cpu")
+    # A shell's background jobs ignore Ctrl-C, and would pass that on.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
 
     def call(*arguments, **options):
         command = [sys.executable, "-m", "attaware_jax", *map(str, arguments)]
@@ -45,6 +48,7 @@ def start(monkeypatch):
         return processes[-1]
 
     yield call
+    signal.signal(signal.SIGINT, inherited)
     for process in processes:
         process.kill()
         process.wait()
