@@ -1,13 +1,14 @@
 import os
+import shutil
+from pathlib import Path
 
 import jax
 import pytest
 from hypothesis import settings
 
-import attaware_jax
 from attaware_jax import Summarizer
 from attaware_jax.models.pretrained import load_pretrained
-from tests import random_bart, texts
+from tests import random_bart
 from tests.numpy_bart import NumpyBart
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=50)
@@ -61,9 +62,10 @@ def numpy_bart(model):
 
 
 @pytest.fixture(scope="session")
-def predictor(model, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("predictor")
-    return attaware_jax.train(texts.pairs(18), folder, model=model, precision="float32").folder
+def predictor(tmp_path_factory):
+    """Trained for `model` on `texts.pairs(18)`."""
+    stored = Path(__file__).parent / "stored" / "version-1" / "small"
+    return shutil.copytree(stored, tmp_path_factory.mktemp("predictor") / "small")
 
 
 @pytest.fixture(scope="session")

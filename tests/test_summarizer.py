@@ -11,7 +11,7 @@ from safetensors.numpy import load_file, save_file
 
 import attaware_jax
 from attaware_jax import AttawareError, AttawareWarning, Summarizer, Summary
-from tests import random_bart
+from tests import random_bart, warned
 from tests.random_bart import BOS, EOS
 from tests.texts import DOCUMENTS, REFERENCES
 
@@ -80,6 +80,8 @@ def test_another_models_encoding_is_refused(summarizer, other_model):
 
 
 @pytest.mark.parametrize("precision", ["bfloat16", "float16", "int8"])
+@pytest.mark.slow
+@warned.of_the_cap
 def test_narrow_precisions_with_padding_keep_float32_sums(model, predictor, precision):
     narrow = Summarizer.from_pretrained(model, predictor=predictor, precision=precision)
     summary = narrow.summarize("Short, so mostly padding.")
@@ -88,6 +90,7 @@ def test_narrow_precisions_with_padding_keep_float32_sums(model, predictor, prec
     assert np.isfinite(summary.score)
 
 
+@pytest.mark.slow
 def test_jaxs_64_bit_mode_changes_nothing(model, predictor, summarizer):
     expected = summarizer.summarize(TEXT).tokens
     jax.config.update("jax_enable_x64", True)
@@ -107,6 +110,7 @@ class TestLengths:
     def test_the_callers_minimum_beats_the_checkpoints_maximum(self, summarizer):
         assert len(summarizer.summarize(TEXT, min_length=40).tokens) >= 40
 
+    @warned.of_the_cap
     def test_a_long_budget_raises_the_cap_of_its_document_alone(self, tmp_path):
         endless = Summarizer.from_pretrained(random_bart.write(tmp_path, end_bias=-20))
         budgets = [np.full(len(TEXT) + 2, length / (len(TEXT) + 2)) for length in (20, 61, 20)]
@@ -120,6 +124,7 @@ class TestLengths:
             summary = summarizer.summarize("x" * 1000)
         assert (summary.tokens_cut, len(summary.budget), len(summary.spent)) == (874, 128, 128)
 
+    @warned.of_the_cap
     def test_a_source_shorter_than_the_minimum_warns(self, summarizer):
         with pytest.warns(AttawareWarning, match="invent facts"):
             summarizer.summarize("Hi", method="beam")

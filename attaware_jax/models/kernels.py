@@ -62,7 +62,7 @@ def attend(
 def attend_to_prefixes(
     queries: Float[Array, "document head beam dim"],
     prefixes: Prefixes,
-    bias: Float[Array, "document #head beam slot"],
+    bias: Float[Array, " document #head beam slot"],
 ) -> Float[Array, "document head beam dim"]:
     """Skipping the spare slots changes no bit, so no document depends on its batch."""
     shape, queries = queries.shape, prefixes.fold(queries)

@@ -157,7 +157,7 @@ class Attention(nnx.Module):
         self,
         x: Float[Array, "document beam width"],
         prefixes: Prefixes,
-        bias: Float[Array, "document #head beam slot"],
+        bias: Float[Array, " document #head beam slot"],
     ) -> Float[Array, "document beam width"]:
         return self._merge_heads(kernels.attend_to_prefixes(self._queries(x), prefixes, bias))
 

@@ -63,7 +63,7 @@ class DecoderLayer(nnx.Module):
         x: Float[Array, "document beam width"],
         past: Prefixes,
         slots: Int[Array, "document beam"],
-        bias: Float[Array, "document #head beam slot"],
+        bias: Float[Array, " document #head beam slot"],
     ) -> tuple[Float[Array, "document beam width"], Prefixes]:
         inputs = self.self_residual.read(x)
         prefixes = past.write(self.self_attention.keys_values(inputs), slots)

@@ -9,7 +9,7 @@ from flax import nnx
 from attaware_jax import AttawareError, Summarizer
 from attaware_jax.budgets.networks import Architecture, Features
 from attaware_jax.budgets.predictor import SHIPPED, Predictor
-from tests import random_bart
+from tests import random_bart, warned
 from tests.texts import DOCUMENTS
 
 
@@ -58,6 +58,7 @@ def test_a_predictor_of_other_shapes_is_always_refused(predictor, tmp_path):
         Summarizer.from_pretrained(wider, predictor=predictor, allow_other_model=True)
 
 
+@warned.of_the_cap
 def test_a_predictor_for_other_weights_needs_the_flag(other_model, predictor):
     with pytest.raises(AttawareError, match="allow_other_model"):
         Summarizer.from_pretrained(other_model, predictor=predictor)

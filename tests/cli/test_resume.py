@@ -34,6 +34,7 @@ def wait_for_rows(process, journal):
         time.sleep(0.005)
 
 
+@pytest.mark.slow
 def test_signals_and_a_full_disk(start, tiny, table, tmp_path):
     command = ["summarize", table(400), *tiny, "-o"]
     out, journal = tmp_path / "out.csv", tmp_path / "out.csv.partial" / "0.jsonl"

@@ -9,6 +9,7 @@ import sys
 
 import pytest
 
+from tests import warned
 from tests.texts import DOCUMENTS, REFERENCES
 
 
@@ -34,6 +35,7 @@ def test_a_text_file_and_standard_input_print_the_summary(
         ("--budget oracle --beta 5", {"budget": "oracle", "reference": REFERENCES, "beta": 5}),
     ],
 )
+@warned.of_the_cap
 def test_rows_equal_the_apis_in_input_order(summarize, summarizer, table, tmp_path, flags, options):
     (tmp_path / "pairs.jsonl.gz").write_bytes(gzip.compress(table().read_bytes()))
     result = summarize(tmp_path / "pairs.jsonl.gz", *flags.split())
@@ -75,6 +77,7 @@ def test_bad_rows_are_marked_and_the_rest_go_on(summarize, tmp_path):
     assert summarize(tmp_path / "in.jsonl", "-o", tmp_path / "out.jsonl").status == 3
 
 
+@pytest.mark.slow
 def test_shards_join_into_the_whole(summarize, table):
     shards = [summarize(table(), "--shard", f"{index}/5").out for index in range(5)]
     assert "".join(shards) == summarize(table()).out
@@ -117,6 +120,7 @@ def test_errors_are_one_line(summarize, table, flags, status, message):
 
 
 @pytest.mark.parametrize("flags", [["INPUT", "--model", "team/model"], ["team/articles"]])
+@pytest.mark.slow
 def test_no_network_is_one_line(table, tmp_path, flags):
     impatient = "import time; time.sleep = bool; from attaware_jax.cli.main import main; main()"
     command = [sys.executable, "-c", impatient, "summarize"]

@@ -13,6 +13,7 @@ from attaware_jax import AttawareError, AttawareWarning
 from attaware_jax.data import json_files, limits, text
 from attaware_jax.data.input import InputOptions
 from attaware_jax.data.reader import open_table
+from tests import warned
 
 ROWS = [
     {"id": "a", "document": "Café prices rose; “too much”, said Zoë.", "summary": "Prices rose."},
@@ -80,12 +81,14 @@ SAVES = {
 
 @pytest.mark.parametrize("save", SAVES)
 @pytest.mark.parametrize("name", FORMS)
+@warned.of("read as Windows-1252")
 def test_tables(tmp_path, name, save):
     path = saved(tmp_path, name + ".gz" * (save == "gzip"), SAVES[save](FORMS[name]))
     assert read(path) == EXPECTED
 
 
 @pytest.mark.parametrize("save", SAVES)
+@warned.of("read as Windows-1252")
 def test_a_text_file(tmp_path, save):
     document = "Title, text\n\nZoë’s café opened on Monday, and closed at noon."
     path = saved(tmp_path, "story.txt", SAVES[save](document + "\n"))

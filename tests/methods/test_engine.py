@@ -10,6 +10,7 @@ from attaware_jax.models.generation import GenerationConfig
 from attaware_jax.models.placement import Placement
 from attaware_jax.options import Options
 from attaware_jax.search import pool
+from tests import warned
 from tests.texts import DOCUMENTS
 
 
@@ -35,6 +36,7 @@ def test_running_out_of_memory_part_way_halves_the_batch_and_loses_nothing(summa
     assert calls[:4] == [8, 8, 8, 4]
 
 
+@warned.of("batch size of 1")
 def test_no_room_for_even_one_document(summarizer, monkeypatch):
     run_out_of_memory(monkeypatch, lambda calls: True)
     with pytest.raises(AttawareError, match="Not enough memory for one document"):

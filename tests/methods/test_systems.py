@@ -13,6 +13,7 @@ from attaware_jax.methods.plug_ins import PlugIns
 from attaware_jax.methods.recipe import Recipe
 from attaware_jax.options import Options
 from attaware_jax.search import Step
+from tests import warned
 from tests.texts import DOCUMENTS, REFERENCES
 
 TEXT = DOCUMENTS[0]
@@ -52,6 +53,9 @@ SYSTEMS = {
 }
 
 
+@pytest.mark.slow
+@warned.of_the_cap
+@warned.of("reference is ignored")
 def test_shared_searches_give_what_fresh_ones_do(summarizer, monkeypatch):
     start, searches = engine._start, []
     monkeypatch.setattr(engine, "_start", lambda *given: searches.append(1) or start(*given))
@@ -107,6 +111,7 @@ def test_samples_depend_on_the_seed_and_the_document_alone(summarizer):
     assert drawn(alone) != drawn(summarizer.summarize(TEXT, method="mbr", seed=1))
 
 
+@pytest.mark.slow
 def test_a_few_samples_are_the_first_of_many(summarizer):
     systems = {count: {"method": "mbr", "samples": count} for count in (3, 8)}
     few, many = (
@@ -138,6 +143,7 @@ def test_samples_vote_in_consensus_and_compete_if_the_budget_is_theirs(summarize
         assert chosen.score == pytest.approx(max(usable))
 
 
+@pytest.mark.slow
 def test_consensus_searches_on_past_the_budgets_length(terse):
     budget = np.ones(len(terse.encode(TEXT).source_tokens))
     options = {"budget": 60 * budget / budget.sum(), "method": "consensus", "samples": 1}

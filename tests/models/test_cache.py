@@ -25,16 +25,25 @@ def test_a_lone_write_fills_its_own_slot_or_none(slot):
     np.testing.assert_array_equal(values.mT, expected)
 
 
-@pytest.mark.parametrize(("documents", "beams"), [(1, 1), (1, 4), (2, 1)])
-def test_a_step_never_copies_the_cache(documents, beams):
+def copies_of_the_cache(documents, beams, reads_the_stale_cache=False):
     def step(t, carry):
-        cache, x = carry
-        cache = cache.write(KeysValues(x.mT, x), jnp.full((documents, 1), t) + jnp.arange(beams))
-        return cache, attend(x, cache, jnp.zeros(SLOTS))[0]
+        stale, x = carry
+        cache = stale.write(KeysValues(x.mT, x), jnp.full((documents, 1), t) + jnp.arange(beams))
+        x = attend(x, cache, jnp.zeros(SLOTS))[0]
+        return cache, attend(x, stale, jnp.zeros(SLOTS))[0] if reads_the_stale_cache else x
 
     run = jax.jit(lambda carry, steps: jax.lax.fori_loop(0, steps, step, carry), donate_argnums=0)
     carry = empty(documents), jnp.ones((documents, HEADS, beams, DIM))
     program = run.lower(carry, 5).compile().as_text()
-    assert not re.findall(
+    return re.findall(
         rf"f32\[{documents},{HEADS},({DIM},{SLOTS}|{SLOTS},{DIM})\]\S* copy\(", program
     )
+
+
+@pytest.mark.parametrize(("documents", "beams"), [(1, 1), (1, 4), (2, 1)])
+def test_a_step_never_copies_the_cache(documents, beams):
+    assert not copies_of_the_cache(documents, beams)
+
+
+def test_a_copy_would_be_seen():
+    assert copies_of_the_cache(2, 4, reads_the_stale_cache=True)

@@ -78,6 +78,7 @@ def test_a_killed_run_at_a_relative_path_ends_as_an_unbroken_one(
         assert metrics(resumed.folder, split) == metrics(unbroken.folder, split)
 
 
+@pytest.mark.slow
 def test_streaming_caches_nothing_and_learns_the_same(fit, unbroken, tmp_path):
     data = pd.DataFrame(PAIRS, columns=["Article", "Highlights"])
     streamed = fit(tmp_path / "run", data, stream=True, cache=tmp_path / "targets")
@@ -85,10 +86,12 @@ def test_streaming_caches_nothing_and_learns_the_same(fit, unbroken, tmp_path):
     assert_same_weights(streamed, unbroken, 1e-5)
 
 
+@pytest.mark.slow
 def test_accumulating_uneven_parts_learns_the_same(fit, unbroken, tmp_path):
     assert_same_weights(fit(tmp_path, accumulate=3), unbroken, 2e-4)
 
 
+@pytest.mark.slow
 def test_the_papers_preset_trains_and_decodes(fit, model, tmp_path):
     result = fit(tmp_path, preset="paper", epochs=None, steps=20, batch_size=8, learning_rate=0.02)
     first, last = metrics(tmp_path, "validation")
@@ -118,6 +121,7 @@ def test_another_run_is_refused_and_nothing_is_lost(fit, unbroken, other_model, 
         fit(tmp_path)
 
 
+@pytest.mark.slow
 def test_the_cache_serves_only_its_own_model_and_pairs(fit, other_model, tmp_path, monkeypatch):
     compute, computed = batches.compute_examples, []
 
@@ -147,6 +151,7 @@ def test_the_cache_serves_only_its_own_model_and_pairs(fit, other_model, tmp_pat
     assert newly_computed("precision", precision="int8") == len(set(PAIRS + texts.PAIRS))
 
 
+@pytest.mark.slow
 def test_bad_pairs_are_reported_and_left_out(fit, unbroken, tmp_path):
     with pytest.warns(AttawareWarning, match="Pair 0: The reference is missing"):
         result = fit(tmp_path, [("A document.", None), *PAIRS])
@@ -182,6 +187,7 @@ def test_each_epoch_takes_each_pair_once_in_a_new_order():
     assert list(first) != list(second)
 
 
+@pytest.mark.slow
 def test_documents_alone_teach_the_budgets_of_the_models_own_samples(model, summarizer, tmp_path):
     options = {"model": model, "targets": "samples", "cache": tmp_path / "cache", "steps": 2}
     train(texts.DOCUMENTS[:3], tmp_path / "out", **options)

@@ -19,7 +19,7 @@ TRAINING = {"preset": "paper", "steps": 4, "checkpoint_every": 2, "batch_size": 
 
 @pytest.fixture
 def stored(tmp_path):
-    return shutil.copytree(Path(__file__).parent / "stored" / "version-1", tmp_path / "stored")
+    return shutil.copytree(Path(__file__).parents[1] / "stored" / "version-1", tmp_path / "stored")
 
 
 def test_a_predictor(model, stored):

@@ -1,0 +1,62 @@
+"""Every `python` block of the README and the manual, with a tiny model for bart-large-cnn."""
+
+import re
+import shutil
+from pathlib import Path
+
+import huggingface_hub
+import pandas as pd
+import pytest
+
+from attaware_jax import train
+from tests import random_bart, texts
+
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore::attaware_jax.AttawareWarning"),  # The model talks nonsense.
+]
+ROOT = Path(__file__).parents[1]
+
+
+def blocks_of(page):
+    return re.findall(r"^```python\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+PAGES = [page for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")) if blocks_of(page)]
+
+
+@pytest.fixture(scope="module")
+def stand_ins(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("docs")
+    model = random_bart.write(folder / "model", max_position_embeddings=2048)
+    train(texts.pairs(4), folder / "shipped" / "news", model=model, steps=1)
+    for style in ("xsum", "tldr"):
+        shutil.copytree(folder / "shipped" / "news", folder / "shipped" / style)
+    shutil.copytree(ROOT / "examples", folder / "examples")
+    pd.DataFrame(texts.pairs(4), columns=["article", "summary"]).to_csv(folder / "pairs.csv")
+
+    def download(name, filename, revision=None):
+        if name != "facebook/bart-large-cnn" or not (model / filename).exists():
+            raise huggingface_hub.errors.LocalEntryNotFoundError(filename)
+        return str(model / filename)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(huggingface_hub, "hf_hub_download", download)
+        patch.setattr("attaware_jax.budgets.predictor.SHIPPED", folder / "shipped")
+        patch.chdir(folder)
+        yield
+
+
+@pytest.fixture(scope="module")
+def first_steps(stand_ins):
+    """The other pages go on from the first block of the page on summarising."""
+    names = {"__name__": __name__}
+    exec(blocks_of(ROOT / "docs" / "usage.md")[0], names)
+    return names
+
+
+@pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
+def test_a_page_runs(page, first_steps):
+    names = {"__name__": __name__} if page.name == "README.md" else dict(first_steps)
+    for number, block in enumerate(blocks_of(page), start=1):
+        exec(compile(block, f"{page.name}, block {number}", "exec"), names)
