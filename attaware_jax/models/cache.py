@@ -28,12 +28,10 @@ class KeysValues(NamedTuple):
         """Slots out of range, negative ones too, are skipped."""
         if not self.size:
             return self
-        documents, slots = jnp.arange(len(slots))[:, None], jnp.where(slots < 0, self.size, slots)
-        if slots.size == 1:  # XLA rewrites a scatter of one into a form that copies the cache.
-            slots = jnp.pad(slots, ((0, 0), (0, 1)), constant_values=self.size)
+        slots = jnp.where(slots < 0, self.size, slots)
         return KeysValues(
-            self.keys.at[documents, :, :, slots].set(jnp.moveaxis(new.keys, 3, 1), mode="drop"),
-            self.values.at[documents, :, slots].set(jnp.moveaxis(new.values, 2, 1), mode="drop"),
+            _scatter(self.keys, new.keys, slots, axis=3),
+            _scatter(self.values, new.values, slots, axis=2),
         )
 
     def padded(self, positions: int) -> "KeysValues":
@@ -49,6 +47,21 @@ class Memory(NamedTuple):
 
     layers: tuple[KeysValues, ...]
     bias: Float[Array, "document source"]
+
+
+def _scatter(old: Array, new: Array, slots: Int[Array, "document beam"], axis: int) -> Array:
+    """In the one form that every supported XLA updates in place.
+
+    It copies the cache if the indices leave out an axis, as `.at[]` does, or if there is only one.
+    """
+    if slots.size == 1:
+        slots = jnp.pad(slots, ((0, 0), (0, 1)), constant_values=old.shape[axis])
+        new = new.repeat(2, axis)
+    document, _ = jnp.indices(slots.shape, slots.dtype)
+    starts = [{0: document, axis: slots}.get(each, 0 * slots) for each in range(old.ndim)]
+    dimensions = lax.ScatterDimensionNumbers((2, 3), (0, axis), (0, 1, 2, 3))
+    updates = jnp.moveaxis(new, axis, 1)
+    return lax.scatter(old, jnp.stack(starts, axis=-1), updates, dimensions, mode="drop")
 
 
 class Prefixes(NamedTuple):
