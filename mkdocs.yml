@@ -13,6 +13,7 @@ nav:
   - training.md
   - evaluating.md
   - models.md
+  - jax.md
   - extending.md
   - clusters.md
   - method.md
@@ -21,15 +22,3 @@ nav:
   - speed.md
   - formats.md
   - api.md
-plugins:
-  - search
-  - mkdocstrings:
-      handlers:
-        python:
-          options:
-            show_root_heading: true
-            show_root_full_path: false
-            show_source: false
-            show_bases: false
-            members_order: source
-            filters: ["!^_[^_]", "!^__(?!call__)"]

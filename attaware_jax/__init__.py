@@ -4,49 +4,89 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from attaware_jax.errors import AttawareError, AttawareWarning
+from attaware_jax.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from attaware_jax.budgets.losses import budget_loss
+    from attaware_jax.budgets.networks import Features
+    from attaware_jax.budgets.oracle import oracle_budget, sampled_budget
+    from attaware_jax.budgets.predictor import Predictor
+    from attaware_jax.data.encoded_document import EncodedDocument
+    from attaware_jax.data.rows import Row, rows
     from attaware_jax.display.page import Explanation
     from attaware_jax.evaluation.report import Evaluation, evaluate
-    from attaware_jax.summarizer import Summarizer
-    from attaware_jax.summary import EncodedDocument, Hypothesis, Summary
+    from attaware_jax.methods import checkpoint_search, make_constraints, make_sampling, make_search
+    from attaware_jax.models.encoded import Encoded
+    from attaware_jax.models.loading import load
+    from attaware_jax.models.model import Model
+    from attaware_jax.models.tokenizer import Tokenizer
+    from attaware_jax.summarize.summarizer import Summarizer
+    from attaware_jax.summarize.summary import Hypothesis, Summary
+    from attaware_jax.summarize.trace import Trace
     from attaware_jax.training.api import train
     from attaware_jax.tuning.api import tune
 
-__version__ = "0.1.0"
 __all__ = [
     "AttawareError",
     "AttawareWarning",
+    "Encoded",
     "EncodedDocument",
     "Evaluation",
     "Explanation",
+    "Features",
     "Hypothesis",
+    "Model",
+    "Predictor",
+    "Row",
     "Summarizer",
     "Summary",
+    "Tokenizer",
+    "Trace",
+    "budget_loss",
+    "checkpoint_search",
     "evaluate",
+    "load",
+    "make_constraints",
+    "make_sampling",
+    "make_search",
+    "oracle_budget",
+    "rows",
+    "sampled_budget",
     "train",
     "tune",
 ]
 
 # Imported on first use, so that `attaware --help` does not wait for JAX.
 _HOMES = {
-    "EncodedDocument": "summary",
-    "Evaluation": "evaluation.report",
-    "Explanation": "display.page",
-    "Hypothesis": "summary",
-    "Summary": "summary",
-    "Summarizer": "summarizer",
-    "evaluate": "evaluation.report",
-    "train": "training.api",
-    "tune": "tuning.api",
+    "budgets.losses": ["budget_loss"],
+    "budgets.networks": ["Features"],
+    "budgets.oracle": ["oracle_budget", "sampled_budget"],
+    "budgets.predictor": ["Predictor"],
+    "data.encoded_document": ["EncodedDocument"],
+    "data.rows": ["Row", "rows"],
+    "display.page": ["Explanation"],
+    "evaluation.report": ["Evaluation", "evaluate"],
+    "methods": ["checkpoint_search", "make_constraints", "make_sampling", "make_search"],
+    "models.encoded": ["Encoded"],
+    "models.loading": ["load"],
+    "models.model": ["Model"],
+    "models.tokenizer": ["Tokenizer"],
+    "summarize.summarizer": ["Summarizer"],
+    "summarize.summary": ["Hypothesis", "Summary"],
+    "summarize.trace": ["Trace"],
+    "training.api": ["train"],
+    "tuning.api": ["tune"],
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{home}"), name)
+    if name in ("plots", "search"):
+        return import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    return [*__all__, "__version__", "plots", "search"]

@@ -7,8 +7,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import IO, Any
 
-from attaware_jax import __version__
 from attaware_jax.errors import AttawareError
+from attaware_jax.version import __version__
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -46,21 +46,21 @@ def read_record(path: Path, kind: str, version: int) -> dict[str, Any]:
     if record.pop("format", None) != f"attaware-{kind}":
         raise AttawareError(f"{path} does not describe an attaware {kind}. Check the path.")
     found = record.pop("version", None)
-    if found != version:
+    if found not in range(1, version + 1):
         raise AttawareError(
-            f"{path} has format version {found}, and this release reads version {version}. "
+            f"{path} has format version {found}, and this release reads up to {version}. "
             "Upgrade attaware-jax."
         )
     return record
 
 
 def differences(recorded: dict[str, Any], current: dict[str, Any]) -> str:
-    """The settings that have changed, in words. One that only a release added has not."""
+    """The recorded settings that have changed or are gone, in words."""
     current = json.loads(json.dumps(current))
     return "; ".join(
-        f"{name} was {str(value)[:40]} and is now {str(current[name])[:40]}"
+        f"{name} was {str(value)[:40]} and is now {str(current.get(name, 'unknown'))[:40]}"
         for name, value in recorded.items()
-        if current.get(name, value) != value
+        if name not in current or current[name] != value
     )
 
 

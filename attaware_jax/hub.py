@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from attaware_jax.errors import AttawareError
+from attaware_jax.errors import AttawareError, warn
 
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 
@@ -14,7 +14,9 @@ class Repository:
     `marker` is the file that every repository of this `kind` has. Its revision pins the rest.
     """
 
-    def __init__(self, name: str | Path, kind: str, marker: str) -> None:
+    def __init__(
+        self, name: str | Path, kind: str, marker: str, revision: str | None = None
+    ) -> None:
         self.name = str(name)
         folder = Path(name).expanduser()
         self._is_local = folder.is_dir()
@@ -22,11 +24,14 @@ class Repository:
             self.folder = folder
             if not (folder / marker).is_file():
                 raise AttawareError(f"{name} has no {marker}. Give the folder of a {kind}.")
+            if revision is not None:
+                warn(f"{name} is a folder, which has no revisions, so {revision!r} is ignored.")
         elif isinstance(name, Path) or folder.exists() or not _HUB_NAME.fullmatch(self.name):
             raise AttawareError(f"No {kind} folder at {name}. Give a folder or a hub name.")
         else:
-            self.folder = _first_download(self.name, kind, marker).parent
+            self.folder = _first_download(self.name, kind, marker, revision).parent
         self.marker = self.folder / marker
+        self.commit = None if self._is_local else self.folder.name
 
     def find(self, filename: str) -> Path | None:
         """The local path of a file, downloaded if need be; None if there is no such file."""
@@ -38,7 +43,7 @@ class Repository:
         from huggingface_hub import errors, hf_hub_download
 
         try:
-            return Path(hf_hub_download(self.name, filename, revision=self.folder.name))
+            return Path(hf_hub_download(self.name, filename, revision=self.commit))
         except (errors.EntryNotFoundError, errors.HfHubHTTPError):
             return None
 
@@ -55,18 +60,19 @@ class Repository:
         return "Check the network, and that the repository has it."
 
 
-def _first_download(name: str, kind: str, marker: str) -> Path:
+def _first_download(name: str, kind: str, marker: str, revision: str | None) -> Path:
     from huggingface_hub import errors, hf_hub_download
 
+    wanted = f"{kind} '{name}'" + (f" at the revision {revision!r}" if revision else "")
     try:
-        return Path(hf_hub_download(name, marker))
+        return Path(hf_hub_download(name, marker, revision=revision))
     except errors.LocalEntryNotFoundError as error:
         raise AttawareError(
-            f"No {kind} '{name}': it is not a folder or a cached download, and the hub did not "
+            f"No {wanted}: it is not a folder or a cached download, and the hub did not "
             "serve it. Check the name and the network, or give a local folder."
         ) from error
     except (errors.EntryNotFoundError, errors.HfHubHTTPError, errors.HFValidationError) as error:
         raise AttawareError(
-            f"No {kind} '{name}': it is not a folder, and the hub shows no such {kind}. "
+            f"No {wanted}: it is not a folder, and the hub shows no such {kind}. "
             "Check the name; for a private one, run `hf auth login`."
         ) from error

@@ -9,25 +9,16 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 import tyro
 from flax import nnx
 
-from attaware_jax.budgets.networks import Features
-from attaware_jax.budgets.predictor import architecture_for
-from attaware_jax.methods.plug_ins import PlugIns
-from attaware_jax.methods.recipe import Recipe
-from attaware_jax.methods.schedule import default_batch_size
-from attaware_jax.models import kernels
-from attaware_jax.models.pretrained import Pretrained, load_pretrained
-from attaware_jax.options import DEFAULT_MODEL, Options, Precision
-from attaware_jax.search.loop import advance
-from attaware_jax.training.batches import Batch
-from attaware_jax.training.options import TrainingOptions
-from attaware_jax.training.plan import Plan
-from attaware_jax.training.step import Stepper
+import attaware_jax as aa
+from attaware_jax.search import advance
 from benchmarks.processes import print_header, print_row
 
 _STEPS = 8
+_BYTES = {"float32": 4, "bfloat16": 2, "float16": 2, "int8": 1}
 
 # A call to time, how many units of work it does, and each unit's operations and bytes read.
 Work = tuple[Callable[[], Any], int, float, float]
@@ -45,102 +36,87 @@ def median_seconds(call: Callable[[], Any], repeats: int = 5) -> float:
 def machine(dtype: str, size: int) -> tuple[float, float]:
     """Operations and bytes a second."""
     matrix, block = jnp.ones((size, size), dtype), jnp.ones((16, 4096, 4096), jnp.float32)
-    product, total = jax.jit(kernels.project), jax.jit(jnp.sum)
+    product, total = jax.jit(partial(jnp.matmul, precision="highest")), jax.jit(jnp.sum)
     operations = 2 * size**3 / median_seconds(lambda: product(matrix, matrix))
     return operations, block.nbytes / median_seconds(lambda: total(block))
 
 
-def encoder(pretrained: Pretrained, documents: int) -> Work:
-    config, model, n = pretrained.config, pretrained.model, pretrained.positions
-    tokens, bias = jnp.ones((documents, n), jnp.int32), jnp.zeros((documents, n))
-    width = config.width
-    layer = n * width * (8 * width + 4 * config.encoder.feed_forward + 4 * n)
-    operations = config.encoder.layers * layer + config.decoder.layers * 4 * n * width**2
-    read = (pretrained.weight_bytes - _step_bytes(pretrained)) / documents
-    return lambda: model.remember(model.encode(tokens, bias), bias, n), documents, operations, read
+def full_window(model: aa.Model, documents: int) -> tuple[np.ndarray, np.ndarray]:
+    tokens = np.ones((documents, model.config.positions), np.int32)
+    return tokens, tokens
 
 
-def search_step(pretrained: Pretrained, documents: int) -> Work:
-    config, model, n = pretrained.config, pretrained.model, pretrained.positions
-    recipes = [Recipe.resolve(Options(method="beam"), pretrained)] * documents
-    search = PlugIns(pretrained, recipes).search(None).replace(max_steps=_STEPS)
-    memory = model.remember(jnp.ones((documents, n, config.width)), jnp.zeros((documents, n)), n)
-    caches = [model.init_cache(memory, search.beams, search.capacity)]
-    read = _step_bytes(pretrained) + _bytes((memory, [each.main for each in caches[0].layers]))
+def encoder(model: aa.Model, documents: int) -> Work:
+    config, n, width = model.config, model.config.positions, model.config.width
+    layer = width * (4 * width + 2 * config.encoder.feed_forward)
+    weights = config.encoder.layers * layer + config.decoder.layers * 2 * width**2
+    operations = 2 * n * weights + config.encoder.layers * 4 * n**2 * width
+    read = weights * _BYTES[model.precision] / documents
+    return lambda: model.encode(*full_window(model, documents)), documents, operations, read
+
+
+def search_step(model: aa.Model, documents: int) -> Work:
+    config, width = model.config, model.config.width
+    search = aa.checkpoint_search(model.generation).replace(max_steps=_STEPS)
+    source = model.encode(*full_window(model, 1))
+    source = jax.tree.map(lambda array: array.repeat(documents, axis=0), source)
+    weights = config.decoder.layers * width * (6 * width + 2 * config.decoder.feed_forward)
+    weights += width * config.vocab_size
+    read = weights * _BYTES[model.precision] + sum(
+        x.nbytes for x in jax.tree.leaves(source.cross_kv)
+    )
+    caches, length = [model.init_cache(source, search)], source.length
 
     @partial(jax.jit, donate_argnames="cache")
-    def run(model: Any, cache: Any) -> Any:
-        return advance(model, search, search.init(cache, n), documents)
+    def run(model: aa.Model, cache: Any) -> Any:
+        return advance(model, search, search.init(cache, length), documents)
 
     def call() -> Any:
         state = run(model, caches.pop())
         caches.append(state.cache)
         return state
 
-    steps = int(call().steps.max())
-    width = config.width
-    layer = width * (12 * width + 4 * config.decoder.feed_forward + 4 * n)
-    row = config.decoder.layers * layer + 2 * width * config.vocab_size
-    return call, steps, documents * search.beams * row, read
+    row = 2 * weights + config.decoder.layers * 4 * length * width
+    return call, int(call().steps.max()), documents * search.beams * row, read
 
 
-def train_step(pretrained: Pretrained, preset: Any) -> float:
-    plan = Plan.resolve(TrainingOptions(), preset, 1000, is_adapting=False)
-    architecture = architecture_for(pretrained, preset)
-    stepper, shape = (
-        Stepper(architecture.build(nnx.Rngs(0)), plan),
-        (plan.batch_size, pretrained.positions),
-    )
-    features = Features(
-        jnp.ones((*shape, architecture.width), jnp.float16),
-        jnp.ones((*shape, architecture.forced_steps)),
-        jnp.ones(shape, bool),
-    )
-    batch, states = Batch(features, jnp.ones(shape), jnp.ones(shape[0])), [stepper.first]
+def train_step(model: aa.Model, preset: Any, documents: int) -> float:
+    network = aa.Predictor.new(model, preset).network
+    optimizer = nnx.Optimizer(network, optax.adabelief(1e-4), wrt=nnx.Param)
+    features = aa.Features.of(model, model.encode(*full_window(model, 1)))
+    features = jax.tree.map(lambda array: array.repeat(documents, axis=0), features)
 
-    def call() -> Any:
-        states[0], totals = stepper.update(states[0], [batch])
-        return states, totals
+    @nnx.jit
+    def step(network: Any, optimizer: nnx.Optimizer, features: aa.Features) -> jax.Array:
+        def loss(network: Any) -> jax.Array:
+            return aa.budget_loss(network(features), 0.1 * features.mask).mean()
 
-    return median_seconds(call)
+        value, gradients = nnx.value_and_grad(loss)(network)
+        optimizer.update(network, gradients)
+        return value
+
+    return median_seconds(lambda: (step(network, optimizer, features), nnx.state(network)))
 
 
-def _bytes(tree: Any) -> int:
-    return sum(array.nbytes for array in jax.tree.leaves(tree))
-
-
-def _step_bytes(pretrained: Pretrained) -> int:
-    """The weights that a step reads: the decoder's, less those that project the source."""
-    model: Any = pretrained.model
-    once = [(each.cross_attention.key, each.cross_attention.value) for each in model.decoder_layers]
-    return _bytes((model.table, model.decoder_layers)) - _bytes(once)
-
-
-def main(model: str = DEFAULT_MODEL, precision: Precision | None = None) -> None:
-    pretrained = load_pretrained(model, precision, devices=jax.local_devices()[:1])
-    is_cpu = pretrained.placement.is_cpu
-    speed, bandwidth = machine(pretrained.precision, 2048 if is_cpu else 8192)
+def main(
+    name: str = "facebook/bart-large-cnn", precision: str | None = None, batch: int = 8
+) -> None:
+    model, _ = aa.load(name, precision=precision)
+    is_cpu = jax.default_backend() == "cpu"
+    speed, bandwidth = machine(model.precision, 2048 if is_cpu else 8192)
     print(f"\nMatrix speed {speed / 1e9:,.0f} GFLOP/s, bandwidth {bandwidth / 1e9:,.0f} GB/s.")
-    recipe = Recipe.resolve(Options(method="beam"), pretrained)
-    batch = default_batch_size(pretrained, [recipe])
-    print_header(f"phase, {pretrained.precision}", "ms", "of matrix speed", "of bandwidth")
-    for name, work, documents in (
-        (
-            "encoder and cross keys and values, a document",
-            encoder,
-            1 if is_cpu else batch // 4 or 1,
-        ),
+    print_header(f"phase, {model.precision}", "ms", "of matrix speed", "of bandwidth")
+    for label, work, documents in (
+        ("encoder and cross keys and values, a document", encoder, 1 if is_cpu else batch),
         ("search step, 1 document", search_step, 1),
         (f"search step, {batch} documents", search_step, batch),
     ):
-        call, units, operations, read = work(pretrained, documents)
+        call, units, operations, read = work(model, documents)
         seconds = median_seconds(call) / units
         shares = np.array([operations / speed, read / bandwidth]) / seconds
-        print_row(name, f"{1000 * seconds:.1f}", *(f"{share:.0%}" for share in shares))
-    for preset in ["small"] if is_cpu else ["small", "paper"]:
-        print_row(
-            f"train step, {preset} preset", f"{1000 * train_step(pretrained, preset):.1f}", "", ""
-        )
+        print_row(label, f"{1000 * seconds:.1f}", *(f"{share:.0%}" for share in shares))
+    seconds = train_step(model, "small", 8)
+    print_row("train step, small preset", f"{1000 * seconds:.1f}", "", "")
 
 
 if __name__ == "__main__":

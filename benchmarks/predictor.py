@@ -2,49 +2,40 @@
 
 from pathlib import Path
 
-import jax
 import numpy as np
 import tyro
 
-from attaware_jax.budgets.predictor import Predictor
-from attaware_jax.data.input import InputOptions
-from attaware_jax.evaluation.report import estimate
-from attaware_jax.files import cache_folder
-from attaware_jax.models.pretrained import load_pretrained
-from attaware_jax.training import losses
-from attaware_jax.training.batches import Batches
-from attaware_jax.training.pairs import read_pairs
-from attaware_jax.training.targets import TargetCache
+import attaware_jax as aa
 from benchmarks.processes import print_header, print_row
 
 
-def main(
-    articles: Path, /, count: int = 200, name: str = "news", cache: Path | None = None
-) -> None:
-    predictor = Predictor.load(name)
-    pretrained = load_pretrained(predictor.model_name, "float32")
-    pairs, _ = read_pairs(articles, InputOptions(limit=count), pretrained)
-    targets = TargetCache(cache or cache_folder() / "targets", pretrained)
-    predict, parts = jax.jit(lambda features: predictor.network(features)), []
-    for features, oracle, weight in Batches(pretrained, targets, pretrained.placement).split(
-        pairs, 8
-    ):
-        budget = predict(features)
-        measures = np.array([losses.overlap(budget, oracle), budget.sum(-1), oracle.sum(-1)])
-        parts.append(measures[:, np.array(weight) > 0])
-    overlap, predicted, length = np.hstack(parts)
+def main(articles: Path, /, count: int = 200, name: str = "news") -> None:
+    predictor = aa.Predictor.load(name)
+    model, tokenizer = aa.load(predictor.model_name, precision="float32")
+    model, measures = model.with_pooling(predictor.pooling), []
+    for row in aa.rows(articles, references=True, limit=count):
+        if row.error:
+            raise row.error
+        source = model.encode(*tokenizer.pad([tokenizer.tokenize(row.document)]))
+        oracle = np.array(aa.oracle_budget(model, source, *tokenizer.targets(row.reference)))
+        budget = np.array(predictor(model, source))
+        overlap = np.minimum(budget / budget.sum(), oracle / oracle.sum()).sum()
+        measures.append((overlap, budget.sum(), oracle.sum()))
+    overlap, predicted, length = np.array(measures).T
     miss, constant_miss = abs(predicted - length), abs(np.median(length) - length)
 
-    print_header(f"{len(pairs)} articles", "mean [95 % interval]")
-    for label, values in {
+    scores = {
         "overlap": overlap,
         "predicted length": predicted,
         "oracle length": length,
         "length miss": miss,
         "length miss of the best constant": constant_miss,
         "their difference": miss - constant_miss,
-    }.items():
-        print_row(label, "{:.3f} [{:.3f}, {:.3f}]".format(*estimate(values)))
+    }
+    print_header(f"{len(measures)} articles", "mean [95 % interval]")
+    for label in scores:
+        estimate = aa.Evaluation({name: scores}, signature="", seed=0).mean(name, label)
+        print_row(label, "{:.3f} [{:.3f}, {:.3f}]".format(*estimate))
 
 
 if __name__ == "__main__":

@@ -151,7 +151,7 @@ class Run:
         print(f"\nPeak host memory for 8 articles that fill the window, from cold: {peak:.2f} GiB")
 
     def phases(self) -> None:
-        print(run_python("-m", "benchmarks.phases", "--model", self.setup.model).output, end="")
+        print(run_python("-m", "benchmarks.phases", "--name", self.setup.model).output, end="")
 
     def describe(self) -> None:
         info = Path("/proc/cpuinfo")

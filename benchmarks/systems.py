@@ -140,14 +140,11 @@ def throughput(setup: Setup, texts: list[str], batch_sizes: list[int | None]) ->
 
 
 def _one_of_each_shape(model: str, texts: list[str]) -> list[str]:
-    from attaware_jax.hub import Repository
-    from attaware_jax.models.batching import fine_bucket
-    from attaware_jax.models.tokenizer import Tokenizer
+    """The encoder is compiled for each multiple of 64 tokens."""
+    from attaware_jax import load
 
-    tokenizer = Tokenizer.from_repository(
-        Repository(model, "model", "config.json"), sys.maxsize, ""
-    )
-    shapes = {fine_bucket(len(tokenizer.source(text, 1024).tokens), 1024): text for text in texts}
+    _, tokenizer = load(model, precision="int8")
+    shapes = {(len(tokenizer.tokenize(text).tokens) - 1) // 64: text for text in texts}
     return list(shapes.values()) if len(shapes) > 4 else texts  # Fewer would not fill a batch.
 
 

@@ -9,11 +9,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from attaware_jax import train
-from attaware_jax.data.input import InputOptions
-from attaware_jax.data.reader import open_table
-from attaware_jax.models.precision import resolve_precision
-from attaware_jax.options import DEFAULT_MODEL
+import attaware_jax as aa
 from benchmarks.systems import convert_for_ctranslate2
 from tests import random_bart, texts
 
@@ -25,8 +21,8 @@ LARGE = {"vocab_size": 50264, "d_model": 1024} | {
 
 
 def real(articles: str, count: int) -> dict[str, Any]:
-    with open_table(articles, InputOptions(limit=count)) as table:
-        return {"model": DEFAULT_MODEL, "texts": [row.document for row in table]}
+    texts = [row.document for row in aa.rows(articles, limit=count)]
+    return {"model": "facebook/bart-large-cnn", "texts": texts}
 
 
 def random(work: Path, count: int, tiny: bool) -> dict[str, Any]:
@@ -36,7 +32,7 @@ def random(work: Path, count: int, tiny: bool) -> dict[str, Any]:
         sizes = {"max_position_embeddings": 1024, "normalize_before": False}
         sizes |= {"decoder_attention_heads": 2} if tiny else LARGE
         random_bart.write(model, scale=0.03, generation={"max_length": 142}, **sizes)
-        train(texts.pairs(2), predictor, model=model, steps=1, stream=True)
+        aa.train(texts.pairs(2), predictor, model=model, steps=1, stream=True)
     lengths = np.random.RandomState(0).randint(400, 1200, count).clip(max=1022)
     text = " ".join(texts.DOCUMENTS) * 2
     made_up = [text[index % 100 :][:length] for index, length in enumerate(lengths)]
@@ -52,7 +48,7 @@ def prepare(articles: str | None, work: str, count: int, tiny: bool, **_: Any) -
     return found | {
         "device": "cuda" if device.platform == "gpu" else "cpu",
         "device_name": device.device_kind,
-        "precision": resolve_precision(None),
+        "precision": aa.load(random_bart.write(Path(work, "probe")))[0].precision,
     }
 
 

@@ -6,8 +6,7 @@ import jax
 import pytest
 from hypothesis import settings
 
-from attaware_jax import Summarizer
-from attaware_jax.models.pretrained import load_pretrained
+from attaware_jax import Summarizer, load
 from tests import random_bart
 from tests.numpy_bart import NumpyBart
 
@@ -52,8 +51,18 @@ def other_model(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def pretrained(model):
-    return load_pretrained(model, "float32")
+def loaded(model):
+    return load(model, precision="float32")
+
+
+@pytest.fixture(scope="session")
+def bart(loaded):
+    return loaded[0]
+
+
+@pytest.fixture(scope="session")
+def tokenizer(loaded):
+    return loaded[1]
 
 
 @pytest.fixture(scope="session")

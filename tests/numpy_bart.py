@@ -20,7 +20,7 @@ class NumpyBart:
             x = self._feed_forward(f"encoder.layers.{index}", x)
         return x
 
-    def decode(self, source, inputs):
+    def decode(self, source, inputs, per_head=False):
         """Logits and pooled cross attention at each step."""
         states, x, pooled = self.encode(source), self._embed("decoder", inputs), []
         for index in range(self.config["decoder_layers"]):
@@ -29,7 +29,7 @@ class NumpyBart:
             x = self._feed_forward(f"decoder.layers.{index}", x)
             pooled.append(attention)
         logits = x @ self.weights["shared.weight"].T + self.weights["final_logits_bias"]
-        return logits, np.mean(pooled, axis=0)
+        return logits, np.array(pooled) if per_head else np.mean(pooled, axis=(0, 1))
 
     def _embed(self, stack, tokens):
         words = self.weights["shared.weight"][list(tokens)]
@@ -51,7 +51,7 @@ class NumpyBart:
             attention.append(weights / weights.sum(axis=1, keepdims=True))
             outputs.append(attention[-1] @ value)
         x = x + self._linear(f"{name}.out_proj", np.hstack(outputs))
-        return self._norm(f"{name}_layer_norm", x), np.mean(attention, axis=0)
+        return self._norm(f"{name}_layer_norm", x), attention
 
     def _feed_forward(self, layer, x):
         hidden = self._linear(f"{layer}.fc1", x)

@@ -6,16 +6,12 @@ import jax
 import jax.export
 import numpy as np
 import pytest
-from flax import nnx
 
-from attaware_jax import Summarizer, train
-from attaware_jax.budgets.networks import Features
-from attaware_jax.budgets.predictor import architecture_for
-from attaware_jax.methods.plug_ins import PlugIns
-from attaware_jax.methods.recipe import Recipe
-from attaware_jax.models.pretrained import load_pretrained
-from attaware_jax.options import Options
+from attaware_jax import Features, Predictor, Summarizer, load, make_search, train
+from attaware_jax.search import AttentionAware
 from attaware_jax.search.beam import beam_search
+from attaware_jax.search.boundaries import EndAtSentence
+from attaware_jax.summarize.vocabulary import punctuation_of
 from attaware_jax.training.batches import Batch
 from attaware_jax.training.options import TrainingOptions
 from attaware_jax.training.plan import Plan
@@ -45,16 +41,15 @@ def lowered(function, platform, *arguments):
 def test_encoding_and_search_lower_to_one_loop_with_the_platforms_kernels(
     model, platform, precision
 ):
-    pretrained = load_pretrained(model, precision, devices=jax.devices("cpu")[:1])
-    tokens, bias = np.zeros((2, 64), np.int32), np.zeros((2, 64), np.float32)
-    recipe = Recipe.resolve(Options(), pretrained).aimed_at(20)
+    bart, tokenizer = load(model, precision=precision, devices=jax.devices("cpu")[:1])
+    ending = EndAtSentence(punctuation_of(tokenizer, (2,)), 2, 15.0)
 
-    def summarize(model, search, tokens, bias):
-        memory = model.remember(model.encode(tokens, bias), bias, 64)
-        return beam_search(model, search, model.init_cache(memory, 4, search.capacity), 64)
+    def summarize(bart, ending, tokens, mask):
+        scorer = AttentionAware(0.3 * mask, 12.0, 1.0)
+        search = make_search(bart.generation, scorer, constraints=[ending])
+        return beam_search(bart, search, bart.init_cache(bart.encode(tokens, mask), search))
 
-    search = PlugIns(pretrained, [recipe] * 2).search(bias + 0.3)
-    program = lowered(summarize, platform, pretrained.model, search, tokens, bias)
+    program = lowered(summarize, platform, bart, ending, *tokenizer(["One.", "Two."]))
     # The CPU has a second loop, over the encoder's heads.
     assert program.count("stablehlo.while") == (2 if platform == "cpu" else 1)
     assert ("optimization_barrier" in program) == (platform == "cpu")
@@ -62,9 +57,9 @@ def test_encoding_and_search_lower_to_one_loop_with_the_platforms_kernels(
 
 @pytest.mark.parametrize("platform", ["cuda", "tpu"])
 @pytest.mark.parametrize("preset", ["small", "paper"])
-def test_the_train_step_lowers(pretrained, platform, preset):
-    network = architecture_for(pretrained, preset).build(nnx.Rngs(0))
-    stepper = Stepper(network, Plan.resolve(TrainingOptions(), preset, 100, False))
+def test_the_train_step_lowers(bart, platform, preset):
+    plan = Plan.resolve(TrainingOptions(), preset, 100, False)
+    stepper = Stepper(Predictor.new(bart, preset).network, plan, plan.optimizer())
     features = Features(
         np.ones((2, 64, 16), np.float16), np.ones((2, 64, 2)), np.ones((2, 64), bool)
     )
@@ -90,7 +85,7 @@ def test_half_precision_takes_the_fused_kernel_and_stays_close(tmp_path):
     folder = random_bart.write(tmp_path, scale=0.1, d_model=128)
     half, full = (Summarizer.from_pretrained(folder, precision=each) for each in (None, "float32"))
     if half.precision == "bfloat16":
-        assert half._pretrained.model.encoder_layers[0].attention.fused == "cudnn"
+        assert half.model.network.encoder_layers[0].attention.fused == "cudnn"
     found, expected = (each.encode(texts.DOCUMENTS[0]).states for each in (half, full))
     np.testing.assert_allclose(found, expected, atol=0.1)
 

@@ -1,5 +1,6 @@
-"""Every `python` block of the README and the manual, with a tiny model for bart-large-cnn."""
+"""The manual's `python` blocks and the docstrings' examples, on a tiny stand-in model."""
 
+import doctest
 import re
 import shutil
 from pathlib import Path
@@ -8,13 +9,14 @@ import huggingface_hub
 import pandas as pd
 import pytest
 
+import attaware_jax
 from attaware_jax import train
 from tests import random_bart, texts
+from tools import api_reference
 
-pytestmark = [
-    pytest.mark.slow,
-    pytest.mark.filterwarnings("ignore::attaware_jax.AttawareWarning"),  # The model talks nonsense.
-]
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::attaware_jax.AttawareWarning"
+)  # It talks nonsense.
 ROOT = Path(__file__).parents[1]
 
 
@@ -55,8 +57,25 @@ def first_steps(stand_ins):
     return names
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
 def test_a_page_runs(page, first_steps):
-    names = {"__name__": __name__} if page.name == "README.md" else dict(first_steps)
+    names = {"__name__": __name__} if page.name in ("README.md", "jax.md") else dict(first_steps)
     for number, block in enumerate(blocks_of(page), start=1):
         exec(compile(block, f"{page.name}, block {number}", "exec"), names)
+
+
+@pytest.mark.slow
+def test_the_docstrings_examples(stand_ins):
+    names, runner = {}, doctest.DocTestRunner()
+    exec(api_reference.SETUP, names)
+    for things in api_reference.SECTIONS.values():
+        for name, thing in (pair for each in things for pair in api_reference.documented(each)):
+            runner.run(doctest.DocTestParser().get_doctest(thing.__doc__, dict(names), name, "", 0))
+    assert (runner.failures, runner.tries > 50) == (0, True)
+
+
+def test_the_reference_is_current_and_whole():
+    assert api_reference.PAGE.read_text() == api_reference.page()
+    listed = {each.__name__ for things in api_reference.SECTIONS.values() for each in things}
+    assert set(attaware_jax.__all__) <= listed

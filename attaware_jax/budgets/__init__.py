@@ -1,1 +1,1 @@
-"""Where a budget comes from: a reference, a predictor or the user."""
+"""Where a budget comes from: a reference, the model's own samples, or a predictor."""

@@ -1,28 +1,55 @@
 """The networks that predict a budget from the frozen model's view of a document."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from flax import nnx
+import numpy as np
+from flax import nnx, traverse_util
 from jax import lax
 from jaxtyping import Array, Bool, Float
 
+from attaware_jax.models.encoded import Encoded
+from attaware_jax.models.model import Model
+
 
 class Features(NamedTuple):
-    """`opening` is the pooled attention at the decoder steps whose inputs are forced."""
+    """What a predictor's network reads.
+
+    Attributes:
+        states: `[document, source, width]`, the encoder's output.
+        opening: `[document, source, forced]`, the pooled attention at the decoder's first steps,
+            whose inputs are the same for every summary.
+        mask: `[document, source]`, false on padding. The budget must be 0 there.
+    """
 
     states: Float[Array, "document source width"]
     opening: Float[Array, "document source forced"]
     mask: Bool[Array, "document source"]
 
+    @classmethod
+    def of(cls, model: Model, source: Encoded) -> "Features":
+        """Those of an encoded batch.
+
+        Example:
+            >>> aa.Features.of(model, source).opening.shape == (*source.mask.shape, 2)
+            True
+        """
+        # No step reads the last target, so the start token can stand in for it.
+        targets = np.roll(np.array(model.generation.forced_inputs, np.int32), -1)
+        attention = model.attention(source, np.tile(targets, (len(source.mask), 1)))
+        return cls(source.states, attention.swapaxes(1, 2), source.mask)
+
 
 @dataclass(frozen=True)
 class Architecture:
-    """`heads` and `feed_forward` shape the paper's network, and `hidden` the small one."""
+    """`heads` and `feed_forward` shape the paper's network, and `hidden` the small one.
 
-    kind: Literal["small", "paper"]
+    A predictor's record stores these fields by name, and its weights the networks' attributes.
+    """
+
+    kind: Literal["small", "paper", "custom"]
     width: int
     positions: int
     forced_steps: int
@@ -30,7 +57,7 @@ class Architecture:
     feed_forward: int
     hidden: int = 128
 
-    def build(self, rngs: nnx.Rngs) -> "Network":
+    def build(self, rngs: nnx.Rngs) -> nnx.Module:
         return SmallNetwork(self, rngs) if self.kind == "small" else PaperNetwork(self, rngs)
 
 
@@ -122,14 +149,54 @@ class _PostNormLayer(nnx.Module):
         return self.feed_forward_norm(x + self.shrink(hidden))
 
 
-Network = SmallNetwork | PaperNetwork
-
-
-def predict(network: Network, features: Features) -> Float[Array, "document source"]:
-    """For use under `jit`.
-
-    On a CPU, jaxlib 0.7.2 packs a weight that is an argument once for each address, and so misses
-    an update in place. Adding a zero that it cannot see through makes the weights intermediates.
-    """
+@jax.jit
+def predict(network: Any, features: Features) -> Float[Array, "document source"]:
+    # On a CPU, jaxlib 0.7.2 packs a weight that is an argument once for each address, and so misses
+    # an update in place. Adding a zero that it cannot see through makes the weights intermediates.
     zero = 0 * features.opening.max().astype(jnp.float32)
-    return jax.tree.map(lambda weight: weight + zero, network)(features)
+    fresh = jax.tree.map(lambda x: x + zero if x.dtype == jnp.float32 else x, network)
+    return fresh(features._replace(states=features.states.astype(jnp.float32)))
+
+
+def calibrate(
+    network: nnx.Module,
+    features: Features,
+    lengths: Float[np.ndarray, " document"],
+    keep_scale: bool = False,
+) -> None:
+    """Standardise the states, and scale the predicted length to `lengths`."""
+    if not isinstance(network, SmallNetwork):
+        return
+    features = jax.device_get(features)
+    if not keep_scale:
+        states = features.states[features.mask]
+        network.state_mean[...] = jnp.asarray(states.mean(axis=0, dtype=np.float32))
+        network.state_scale[...] = jnp.asarray(states.std(axis=0, dtype=np.float32) + 1e-6)
+    rows = (Features(*(array[None] for array in row)) for row in zip(*features, strict=True))
+    predicted = np.array([np.asarray(predict(network, row)).sum() for row in rows])
+    network.typical_length[...] *= np.median(np.asarray(lengths) / predicted)
+
+
+def tensors(network: nnx.Module) -> dict[str, np.ndarray]:
+    """Named by the path of attributes that leads to each."""
+    return {
+        ".".join(map(str, path)): np.array(tensor, np.float32, order="C")
+        for path, tensor in _flat(nnx.state(network, nnx.Not(nnx.RngState))).items()
+    }
+
+
+def restore(like: nnx.Module, saved: dict[str, np.ndarray]) -> nnx.Module:
+    graph, (random, state) = nnx.graphdef(like), nnx.state(like, nnx.RngState, ...)
+    arrays = {}
+    for path, leaf in _flat(state).items():
+        name = ".".join(map(str, path))
+        if saved[name].shape != leaf.shape:
+            raise TypeError(f"{name} has shape {saved[name].shape}, not {leaf.shape}")
+        arrays[path] = jax.device_put(saved[name].astype(leaf.dtype))
+    state = jax.tree.map(lambda leaf: leaf, state)  # Its variables are still those of `like`.
+    nnx.replace_by_pure_dict(state, traverse_util.unflatten_dict(arrays))
+    return nnx.merge(graph, random, state)
+
+
+def _flat(state: nnx.State) -> dict[tuple[Any, ...], Any]:
+    return traverse_util.flatten_dict(nnx.to_pure_dict(state))

@@ -1,52 +1,62 @@
-"""The budget that a reference summary itself spends (eq. 8)."""
+"""Budgets that need no training: what a reference spends (eq. 8), or the model's own samples."""
 
-import re
-from collections.abc import Sequence
+from typing import Any
 
+import jax
 import jax.numpy as jnp
-import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, ArrayLike, Float, Int, Shaped
 
-from attaware_jax.models.batching import length_mask, pad_stack, round_up
-from attaware_jax.models.cache import Memory
-from attaware_jax.models.pretrained import Pretrained
-
-_SPACE_BEFORE_STOP = re.compile(r" (?=\.( |$))")
-_STEP_BUCKET = 16
-
-
-def as_the_model_writes(reference: str) -> str:
-    """One line, with "word." where CNN/DailyMail stores "word ."."""
-    return _SPACE_BEFORE_STOP.sub("", " ".join(reference.split()))
-
-
-def decoder_inputs(pretrained: Pretrained, reference: str) -> Int[np.ndarray, " step"]:
-    """What the decoder would be fed, were it to generate the reference and the end token."""
-    forced = pretrained.generation.forced_inputs
-    room = pretrained.positions - 1 - len(forced)
-    words = pretrained.tokenizer.words(as_the_model_writes(reference), room)
-    return np.array([*forced, *words.tokens], np.int32)
+from attaware_jax.methods import make_sampling
+from attaware_jax.models.encoded import Encoded
+from attaware_jax.models.model import Model
+from attaware_jax.search.sampling import Keys, sample
 
 
 def oracle_budget(
-    pretrained: Pretrained, memory: Memory, inputs: Sequence[Int[np.ndarray, " step"]]
+    model: Model,
+    source: Encoded,
+    targets: Int[ArrayLike, "document step"],
+    mask: Shaped[ArrayLike, "document step"],
 ) -> Float[Array, "document source"]:
-    """Pooled attention, summed over the steps of each document's `decoder_inputs`."""
-    return total_attention(*forced_attention(pretrained, memory, inputs))
+    """O = Σₜ α(t), the attention that the model spends on writing the reference (eq. 8).
+
+    Gives `[document, source]`. Each row sums to the length of its reference.
+
+    Args:
+        model: From `load`.
+        source: From `model.encode`.
+        targets: From `tokenizer.targets`.
+        mask: Likewise.
+
+    Example:
+        >>> targets, is_target = tokenizer.targets(references)
+        >>> oracle = aa.oracle_budget(model, source, targets, is_target)
+        >>> bool(jnp.allclose(oracle.sum(axis=-1), is_target.sum(axis=-1)))
+        True
+    """
+    return _total(model.attention(source, targets), mask)
 
 
-def forced_attention(
-    pretrained: Pretrained, memory: Memory, inputs: Sequence[Int[np.ndarray, " step"]]
-) -> tuple[Float[Array, "document step source"], np.ndarray]:
-    """Each step's pooled attention, and which steps are real."""
-    lengths = [len(tokens) for tokens in inputs]
-    steps = min(round_up(max(lengths), _STEP_BUCKET), pretrained.positions)
-    tokens = pretrained.placement.split(pad_stack(inputs, steps))
-    _, attention = pretrained.model.teacher_force(memory, tokens)
-    return attention, length_mask(lengths, steps)
-
-
-def total_attention(
-    attention: Float[Array, "document step source"], is_real: np.ndarray
+def sampled_budget(
+    model: Model, source: Encoded, keys: Keys, **options: Any
 ) -> Float[Array, "document source"]:
-    return jnp.sum(attention, axis=1, where=is_real[..., None])
+    """The mean of what the model's own samples spend, as `[document, source]`.
+
+    Args:
+        model: From `load`.
+        source: From `model.encode`.
+        keys: One PRNG key, or one for each document.
+        **options: Those of `make_sampling`, such as `samples`.
+
+    Example:
+        >>> budget = aa.sampled_budget(model, source, jax.random.key(0), samples=4)
+    """
+    sampling = make_sampling(model.generation, keys, **options)
+    return sample(model, sampling, model.init_cache(source, sampling), source.length).spent.mean(1)
+
+
+@jax.jit
+def _total(
+    attention: Float[Array, "document step source"], mask: Shaped[Array, "document step"]
+) -> Float[Array, "document source"]:
+    return jnp.sum(attention, axis=1, where=mask[..., None] != 0)

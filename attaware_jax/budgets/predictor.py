@@ -1,147 +1,243 @@
-"""A trained predictor: a network, the model that it was trained for, and its folder on disk."""
+"""A predictor: a network, the model that it is for, and its folder on disk."""
 
 import hashlib
+import json
 import math
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-import jax
 import numpy as np
-from flax import nnx, traverse_util
-from jaxtyping import Array, Float
+from flax import nnx
+from jaxtyping import Array, ArrayLike, Float
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
-from attaware_jax.budgets.networks import Architecture, Features, Network, predict
+from attaware_jax.budgets import networks
+from attaware_jax.budgets.card import write_card
+from attaware_jax.budgets.networks import Architecture, Features
 from attaware_jax.errors import AttawareError
 from attaware_jax.files import read_record, write_atomically, write_record
 from attaware_jax.hub import Repository
-from attaware_jax.models.batching import Encoded
-from attaware_jax.models.cache import MASKED
-from attaware_jax.models.pretrained import Pretrained
-from attaware_jax.options import Options
+from attaware_jax.models.encoded import Encoded
+from attaware_jax.models.model import Model
+from attaware_jax.models.transformer import Pooling
+from attaware_jax.validation import check_value
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RECORD, WEIGHTS = "predictor.json", "predictor.safetensors"
 SHIPPED = Path(__file__).parent / "shipped"
-TUNED = ("beta", "gamma", "no_repeat_ngram_size")
+_TUNED = {"beta": float, "gamma": float, "no_repeat_ngram_size": int}
 _DEFAULT = "news"
 
 
-@dataclass(frozen=True, eq=False)
-class Predictor:
-    architecture: Architecture
-    network: Network
-    model_name: str
-    model_fingerprint: str
-    training: dict[str, Any] = field(default_factory=dict)
-    decoding: dict[str, Any] = field(default_factory=dict)
-    tuning: dict[str, Any] = field(default_factory=dict)
+class Predictor(nnx.Module):
+    """Predicts a budget from a frozen model's view of a document. Make one with `new` or `load`.
+
+    It is a Flax NNX module, so `jax.jit`, `nnx.grad` and `nnx.Optimizer` take it.
+
+    Attributes:
+        network: The module that maps `Features` to budgets.
+    """
+
+    def __init__(self, network: nnx.Module, record: dict[str, Any]) -> None:
+        self.network = network
+        self._record = json.dumps(record)  # Static under jit, so it must be hashable.
 
     @classmethod
-    def load(cls, name: str | Path) -> "Predictor":
-        """By folder, by the name of a shipped predictor, or by hub name, in that order."""
+    def new(
+        cls,
+        model: Model,
+        network: Literal["small", "paper"] | nnx.Module = "small",
+        *,
+        rngs: nnx.Rngs | None = None,
+    ) -> "Predictor":
+        """An untrained predictor for a model and its pooling.
+
+        Args:
+            model: From `load`.
+            network: A preset, or your own module from `Features` to `[document, source]` budgets.
+            rngs: For a preset's first weights; by default `nnx.Rngs(0)`.
+
+        Example:
+            >>> untrained = aa.Predictor.new(model, rngs=nnx.Rngs(1))
+        """
+        if isinstance(network, nnx.Module):
+            architecture = _architecture(model, "custom")
+        else:
+            kind = check_value("network", network, Literal["small", "paper"])
+            architecture = _architecture(model, kind)
+            network = architecture.build(nnx.Rngs(0) if rngs is None else rngs)
+        record = {
+            "base_model": {"name": model.name, "fingerprint": model.fingerprint},
+            "architecture": asdict(architecture),
+            "training": {},
+        }
+        return cls(network, record | ({"pooling": model.pooling} if model.pooling else {}))
+
+    @classmethod
+    def load(
+        cls,
+        name: str | Path,
+        model: Model | None = None,
+        *,
+        revision: str | None = None,
+        network: nnx.Module | None = None,
+        allow_other_model: bool = False,
+    ) -> "Predictor":
+        """Load a saved predictor, and check that it was made for `model`.
+
+        Args:
+            name: A folder, a shipped predictor's name or a hub name, tried in that order.
+            model: From `load`.
+            revision: A branch, tag or commit on the hub.
+            network: If it was saved with your own module, one of the same shapes. A copy of it
+                gets the weights.
+            allow_other_model: Accept one made for other weights of the same shapes.
+
+        Example:
+            >>> predictor = aa.Predictor.load("news", model)
+        """
         if isinstance(name, str) and not Path(name, RECORD).exists():
             name = shipped().get(name, name)
-        repository = Repository(name, "predictor", RECORD)
+        repository = Repository(name, "predictor", RECORD, revision)
         record = read_record(repository.marker, "predictor", FORMAT_VERSION)
         try:
             architecture = Architecture(**record["architecture"])
-            network = _restore(architecture, load_file(repository.require(WEIGHTS)))
-            base, decoding = record["base_model"], record.get("decoding", {})
-            decoding = {option: decoding[option] for option in TUNED if option in decoding}
-            Options(**decoding)
-            notes = record["training"], decoding, record.get("tuning", {})
-            return cls(architecture, network, base["name"], base["fingerprint"], *notes)
+            if architecture.kind == "custom" and network is None:
+                raise AttawareError(
+                    f"The predictor {name} has a network of your own. In Python, give one like it "
+                    "to `Predictor.load(..., network=)`, and pass the result as the predictor."
+                )
+            like = network or nnx.eval_shape(lambda: architecture.build(nnx.Rngs(0)))
+            loaded = cls(networks.restore(like, load_file(repository.require(WEIGHTS))), record)
+            _ = loaded.model_name, loaded.model_fingerprint, loaded.training, loaded.decoding
         except (KeyError, TypeError, SafetensorError) as error:
             raise AttawareError(
-                f"The predictor {name} is damaged ({type(error).__name__}: {error}). "
-                "Copy or train it again."
+                f"The predictor {name} is damaged{', or the network differs' * bool(network)} "
+                f"({type(error).__name__}: {error}). Copy or train it again."
             ) from error
+        if model is not None:
+            loaded.check_fits(model, allow_other_model)
+        return loaded
 
-    @classmethod
-    def default_for(cls, pretrained: Pretrained) -> "Predictor | None":
-        if folder := shipped().get(_DEFAULT):
-            record = read_record(folder / RECORD, "predictor", FORMAT_VERSION)
-            if record["base_model"]["fingerprint"] == pretrained.fingerprint:
-                return cls.load(folder)
-        return None
+    def __call__(self, model: Model, source: Encoded) -> Float[Array, "document source"]:
+        """The budgets, `[document, source]`. Each row sums to the length to aim for.
 
-    def save(self, folder: Path) -> None:
-        write_atomically(folder / WEIGHTS, save(_tensors(self.network)))
-        fields = {
-            "base_model": {"name": self.model_name, "fingerprint": self.model_fingerprint},
-            "architecture": asdict(self.architecture),
-            "training": self.training,
-        }
-        if self.decoding:
-            fields |= {"decoding": self.decoding, "tuning": self.tuning}
-        write_record(folder / RECORD, "predictor", FORMAT_VERSION, fields)
+        Example:
+            >>> predictor(model, source).shape == source.mask.shape
+            True
+        """
+        self.check_fits(model, allow_other_model=True)
+        return networks.predict(self.network, Features.of(model, source))
+
+    def calibrate(
+        self, model: Model, source: Encoded, oracle: Float[ArrayLike, "document source"]
+    ) -> "Predictor":
+        """Before training, fit the small network's input scale and typical length to one batch.
+
+        Gradients would do that only slowly. It works in place, outside `jit`, and returns the
+        predictor. Other networks stay as they are.
+
+        Example:
+            >>> untrained = aa.Predictor.new(model).calibrate(model, source, oracle)
+        """
+        networks.calibrate(self.network, Features.of(model, source), np.sum(oracle, axis=-1))
+        return self
+
+    def save(self, folder: str | Path) -> None:
+        """Write the weights, their record and a model card, for `load` or for the hub.
+
+        Example:
+            >>> predictor.save("my-predictor")
+        """
+        folder, record = Path(folder).expanduser(), self._fields
+        # Release 0.1.0 reads version 1, and must refuse what it would misread.
+        version = 2 if self.pooling or self.architecture.kind == "custom" else 1
+        write_atomically(folder / WEIGHTS, save(networks.tensors(self.network)))
+        write_record(folder / RECORD, "predictor", version, record)
+        write_card(folder, record)
+
+    @property
+    def decoding(self) -> dict[str, Any]:
+        """Its tuned `beta`, `gamma` and `no_repeat_ngram_size`; empty before `tune`."""
+        tuned = self._fields.get("decoding", {})
+        return {k: check_value(k, tuned[k], kind, 0) for k, kind in _TUNED.items() if k in tuned}
+
+    @property
+    def pooling(self) -> Pooling:
+        """That of the model that it was made for. `model.with_pooling` takes it."""
+        return tuple(map(tuple, self._fields.get("pooling", ()))) or None
+
+    @property
+    def training(self) -> dict[str, Any]:
+        """The settings of `train`, and its best validation scores."""
+        return self._fields["training"]
+
+    @property
+    def model_name(self) -> str:
+        """The name of the model that it was made for."""
+        return self._fields["base_model"]["name"]
+
+    @property
+    def model_fingerprint(self) -> str:
+        return self._fields["base_model"]["fingerprint"]
+
+    @property
+    def architecture(self) -> Architecture:
+        return Architecture(**self._fields["architecture"])
+
+    @property
+    def _fields(self) -> dict[str, Any]:
+        return json.loads(self._record)
+
+    def noted(self, **fields: Any) -> "Predictor":
+        return Predictor(self.network, self._fields | fields)
 
     def digest(self) -> str:
-        return hashlib.sha256(save(_tensors(self.network))).hexdigest()[:32]
+        return hashlib.sha256(save(networks.tensors(self.network))).hexdigest()[:32]
 
-    def check_fits(self, pretrained: Pretrained, allow_other_model: bool) -> None:
-        made_for = f"The predictor was made for {self.model_name}"
-        wanted = architecture_for(pretrained, self.architecture.kind)
+    def check_fits(self, model: Model, allow_other_model: bool) -> None:
+        made_for, own = f"The predictor was made for {self.model_name}", self.architecture
+        wanted = _architecture(model, own.kind)
         for size in ("width", "positions", "forced_steps"):
-            has, needs = getattr(self.architecture, size), getattr(wanted, size)
+            has, needs = getattr(own, size), getattr(wanted, size)
             if has != needs:
                 raise AttawareError(
-                    f"{made_for} ({size} {has}) and cannot read {pretrained.name} "
+                    f"{made_for} ({size} {has}) and cannot read {model.name} "
                     f"({size} {needs}). Train one for this model with `attaware train`."
                 )
-        if self.model_fingerprint != pretrained.fingerprint and not allow_other_model:
+        if self.model_fingerprint != model.fingerprint and not allow_other_model:
             raise AttawareError(
-                f"{made_for}, whose weights differ from those of {pretrained.name}. To use it all "
+                f"{made_for}, whose weights differ from those of {model.name}. To use it all "
                 "the same, pass allow_other_model=True (--allow-other-model)."
             )
-
-    def __call__(self, pretrained: Pretrained, encoded: Encoded) -> Float[Array, "document source"]:
-        forced = np.array([pretrained.generation.forced_inputs] * len(encoded.states), np.int32)
-        _, opening = pretrained.model.teacher_force(
-            encoded.memory, pretrained.placement.split(forced)
-        )
-        return _predict(self.network, encoded.states, opening, encoded.memory.bias)
+        if self.pooling != model.pooling:
+            raise AttawareError(
+                f"The predictor pools other heads than the model does. Use it with "
+                f"model.with_pooling({self.pooling}), or train one for these heads."
+            )
 
 
 def shipped() -> dict[str, Path]:
     return {path.parent.name: path.parent for path in sorted(SHIPPED.glob(f"*/{RECORD}"))}
 
 
-def architecture_for(pretrained: Pretrained, kind: Any) -> Architecture:
+def default_for(model: Model) -> Predictor | None:
+    if model.pooling is None and (folder := shipped().get(_DEFAULT)):
+        record = read_record(folder / RECORD, "predictor", FORMAT_VERSION)
+        if record["base_model"]["fingerprint"] == model.fingerprint:
+            return Predictor.load(folder)
+    return None
+
+
+def _architecture(model: Model, kind: Any) -> Architecture:
+    config = model.config
     return Architecture(
         kind=kind,
-        width=pretrained.config.width,
-        positions=pretrained.positions,
-        forced_steps=len(pretrained.generation.forced_inputs),
-        heads=math.gcd(pretrained.config.encoder.heads, pretrained.config.width),
-        feed_forward=pretrained.config.encoder.feed_forward,
+        width=config.width,
+        positions=config.positions,
+        forced_steps=len(model.generation.forced_inputs),
+        heads=math.gcd(config.encoder.heads, config.width),
+        feed_forward=config.encoder.feed_forward,
     )
-
-
-@jax.jit
-def _predict(
-    network: Network,
-    states: Float[Array, "document source width"],
-    opening: Float[Array, "document forced source"],
-    bias: Float[Array, "document source"],
-) -> Float[Array, "document source"]:
-    return predict(network, Features(states, opening.swapaxes(1, 2), bias > MASKED))
-
-
-def _tensors(network: Network) -> dict[str, np.ndarray]:
-    flat = traverse_util.flatten_dict(nnx.to_pure_dict(nnx.state(network)), sep=".")
-    return {name: np.array(tensor, np.float32, order="C") for name, tensor in flat.items()}
-
-
-def _restore(architecture: Architecture, tensors: dict[str, np.ndarray]) -> Network:
-    graph, state = nnx.split(nnx.eval_shape(lambda: architecture.build(nnx.Rngs(0))))
-    expected = traverse_util.flatten_dict(nnx.to_pure_dict(state), sep=".")
-    for name, like in expected.items():
-        if tensors[name].shape != like.shape:
-            raise TypeError(f"{name} has shape {tensors[name].shape}, not {like.shape}")
-    arrays = {name: jax.device_put(tensors[name]) for name in expected}
-    nnx.replace_by_pure_dict(state, traverse_util.unflatten_dict(arrays, sep="."))
-    return nnx.merge(graph, state)

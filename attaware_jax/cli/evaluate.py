@@ -1,8 +1,8 @@
 """`attaware evaluate`."""
 
 import sys
-import warnings
-from dataclasses import dataclass
+from contextlib import closing
+from dataclasses import asdict, dataclass
 from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,13 +10,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import tyro
 
 from attaware_jax.data.input import InputOptions
-from attaware_jax.data.output import json_line
-from attaware_jax.data.pairs import checked_pair
-from attaware_jax.data.reader import Row, open_table
 from attaware_jax.data.system_output import read_summaries
-from attaware_jax.errors import AttawareError, AttawareWarning
+from attaware_jax.errors import AttawareError, warn
+from attaware_jax.runs.output import json_line
 
 if TYPE_CHECKING:
+    from attaware_jax.data.rows import Row
     from attaware_jax.evaluation.report import Evaluation
 
 FORMAT_VERSION = 1
@@ -39,18 +38,18 @@ class Evaluate:
     def run(self) -> int:
         if not self.outputs:
             raise AttawareError("There is nothing to score. Name an output file after the input.")
-        with open_table(self.input, self.reading, needs_reference=True) as table:
-            rows = list(table)
-        usable = [
-            number
-            for number, row in enumerate(rows)
-            if checked_pair(f"{self.input}, {row.place}", row.document, row.reference)
-        ]
+        from attaware_jax.data.rows import rows as read
+
+        with closing(read(self.input, references=True, **asdict(self.reading))) as table:
+            rows: list[Any] = list(table)
+        usable = [number for number, row in enumerate(rows) if not row.error]
+        for row in (row for row in rows if row.error):
+            warn(f"{self.input}, {row.place}: {row.error}")
         systems = {str(path): self._aligned(path, rows) for path in self.outputs}
         for name, texts in systems.items():
             if empty := sum(not texts[number] for number in usable):
                 message = f"{name} has no summary in {empty:,} rows, which score 0."
-                warnings.warn(message, AttawareWarning, stacklevel=2)
+                warn(message)
 
         from attaware_jax.evaluation.report import evaluate
 
@@ -68,7 +67,7 @@ class Evaluate:
         sys.stdout.flush()
         return len(rows) - len(usable)
 
-    def _aligned(self, path: Path, rows: list[Row]) -> list[str]:
+    def _aligned(self, path: Path, rows: list["Row"]) -> list[str]:
         outputs = read_summaries(path, self.reading.limit)
         for number, (row, output) in enumerate(zip_longest(rows, outputs), start=1):
             if row is None or output is None:

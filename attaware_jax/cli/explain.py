@@ -10,10 +10,10 @@ import tyro
 from attaware_jax.cli import runtime
 from attaware_jax.cli.flags import ClusterFlags, ModelFlags
 from attaware_jax.cli.steering import SteeringFlags
+from attaware_jax.cli.summarize import open_rows
 from attaware_jax.data.input import InputOptions
-from attaware_jax.data.limits import checked_text
 from attaware_jax.errors import AttawareError
-from attaware_jax.options import Options
+from attaware_jax.summarize.options import Options
 from attaware_jax.validation import check_value
 
 
@@ -40,7 +40,6 @@ class Explain:
         check_value("row", self.row, int, minimum=1)
 
     def run(self) -> int:
-        from attaware_jax.data.reader import open_table
         from attaware_jax.display.page import MARK
 
         if self.output.exists() and not self.overwrite:
@@ -50,19 +49,19 @@ class Explain:
                         f"{self.output} holds something else. Choose another output, "
                         "or pass --overwrite."
                     )
-        with open_table(self.input, self.reading, self.decoding.needs_reference) as table:
-            table.require(self.steering.columns)
+        with open_rows(self.input, self.reading, self.decoding, self.steering) as table:
             row = next(islice(table, self.row - 1, None), None)
         if row is None:
             raise AttawareError(f"{table.name} has fewer than {self.row} rows. Lower --row.")
-        text = checked_text(row.document, f"document in {table.name}")
+        if row.error:
+            raise AttawareError(f"{table.name}, {row.place}: {row.error}")
 
         runtime.start(ClusterFlags())
-        from attaware_jax.summarizer import Summarizer
+        from attaware_jax.summarize.summarizer import Summarizer
 
         summarizer = Summarizer.from_pretrained(**asdict(self.model), predictor=self.predictor)
-        wishes = {k: v for k, v in self.steering.wishes(row)._asdict().items() if v is not None}
-        explanation = summarizer.explain(text, **asdict(self.decoding) | wishes)
+        options = asdict(self.decoding) | self.steering.for_row(row.others)
+        explanation = summarizer.explain(row.document or "", reference=row.reference, **options)
         explanation.save(self.output)
         print(f"Wrote {self.output}.")
         return 0

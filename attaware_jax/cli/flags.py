@@ -10,7 +10,7 @@ from typing import TypeVar
 import tyro
 
 from attaware_jax.errors import AttawareError
-from attaware_jax.options import DEFAULT_MODEL, Precision
+from attaware_jax.models.choices import DEFAULT_MODEL, Precision
 
 Command = TypeVar("Command")
 
@@ -25,6 +25,8 @@ class ModelFlags:
 
     model: str = DEFAULT_MODEL
     """A hub name or a folder."""
+    revision: str | None = None
+    """The model's branch, tag or commit on the hub."""
     precision: Precision | None = None
     """By default float32 on a CPU, and half precision on an accelerator."""
     allow_other_model: bool = False
@@ -55,6 +57,7 @@ class ClusterFlags:
 
 def parse(command: type[Command], name: str, arguments: Sequence[str]) -> Command:
     style = (tyro.conf.OmitArgPrefixes, tyro.conf.DisallowNone)
+    arguments = [re.sub(r"^--num[-_]beams\b", "--beams", each) for each in arguments]
     complaint = io.StringIO()
     try:
         with contextlib.redirect_stderr(complaint):

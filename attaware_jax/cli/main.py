@@ -8,7 +8,6 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from attaware_jax import __version__
 from attaware_jax.cli.evaluate import Evaluate
 from attaware_jax.cli.explain import Explain
 from attaware_jax.cli.flags import UsageError, parse
@@ -16,6 +15,7 @@ from attaware_jax.cli.summarize import Summarize
 from attaware_jax.cli.train import Train
 from attaware_jax.cli.tune import Tune
 from attaware_jax.errors import AttawareError, AttawareWarning, is_out_of_memory
+from attaware_jax.version import __version__
 
 FAILED, USAGE, BAD_ROWS, INTERRUPTED, PIPE_CLOSED = 1, 2, 3, 130, 141
 _COMMANDS: dict[str, Any] = {

@@ -3,7 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import tyro
 
@@ -12,14 +12,10 @@ from attaware_jax.data.objects import is_missing
 from attaware_jax.errors import AttawareError
 from attaware_jax.validation import check_value
 
-if TYPE_CHECKING:
-    from attaware_jax.data.reader import Row
-    from attaware_jax.pipeline.system import Wishes
-
 Phrases = Annotated[tyro.conf.UseAppendAction[tuple[str, ...]], tyro.conf.arg(metavar="PHRASE")]
 Spans = Annotated[tyro.conf.UseAppendAction[tuple[str, ...]], tyro.conf.arg(metavar="START:END")]
 
-_COLUMNS = ("length", "focus", "avoid", "style", "budget")
+_COLUMNS = ("length", "focus", "avoid", "style", "budget", "ban", "start_with")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +34,10 @@ class SteeringFlags:
     """Leave out these characters."""
     style: str | None = None
     """news, xsum, tldr or a predictor's folder; or a blend, such as news=2,tldr=1."""
+    ban: Phrases = ()
+    """Never write this word or phrase, in any letter case."""
+    start_with: str | None = None
+    """The summary's first words."""
     length_column: str | None = None
     """A column of lengths."""
     focus_column: str | None = None
@@ -48,6 +48,10 @@ class SteeringFlags:
     """A column of styles."""
     budget_column: str | None = None
     """A column of budgets, each a list with a number for each source token."""
+    ban_column: str | None = None
+    """A column of words or phrases to ban, or of lists of them."""
+    start_with_column: str | None = None
+    """A column of first words."""
 
     def __post_init__(self) -> None:
         if self.length is not None:
@@ -56,8 +60,8 @@ class SteeringFlags:
 
     @property
     def columns(self) -> dict[str, str]:
-        named = {wish: getattr(self, f"{wish}_column") for wish in _COLUMNS}
-        return {wish: column for wish, column in named.items() if column}
+        named = {name: getattr(self, f"{name}_column") for name in _COLUMNS}
+        return {name: column for name, column in named.items() if column}
 
     def for_all_rows(self) -> dict[str, Any]:
         values = {
@@ -65,37 +69,35 @@ class SteeringFlags:
             "focus": [*self.focus, *map(_span, self.focus_span)],
             "avoid": [*self.avoid, *map(_span, self.avoid_span)],
             "style": self.style and _style(self.style),
+            "ban": list(self.ban),
+            "start_with": self.start_with,
         }
-        return {wish: value for wish, value in values.items() if value}
+        return {name: value for name, value in values.items() if value}
 
-    def cells(self, row: "Row") -> dict[str, Any]:
-        found = {wish: cell(row.others, column) for wish, column in self.columns.items()}
-        return {wish: value for wish, value in found.items() if not is_missing(value)}
+    def cells(self, others: dict[str, Any]) -> dict[str, Any]:
+        found = {name: cell(others, column) for name, column in self.columns.items()}
+        return {name: value for name, value in found.items() if not is_missing(value)}
 
-    def wishes(self, row: "Row | None") -> "Wishes":
-        from attaware_jax.pipeline.system import Wishes
-
-        own = {
-            wish: _parsed(wish, value) for wish, value in (self.cells(row) if row else {}).items()
-        }
-        return Wishes(row and row.reference, **self.for_all_rows() | own)
+    def for_row(self, others: dict[str, Any]) -> dict[str, Any]:
+        own = {name: _parsed(name, value) for name, value in self.cells(others).items()}
+        return self.for_all_rows() | own
 
 
-def _parsed(wish: str, value: Any) -> Any:
+def _parsed(name: str, value: Any) -> Any:
     """A CSV cell holds as text what JSON and Parquet hold as numbers and lists."""
-    if wish == "length":
+    if name == "length":
         whole = re.fullmatch(r"\s*(\d{1,9})([.,]0*)?\s*", str(value))
         return int(whole[1]) if whole else value
-    if isinstance(value, str) and value.lstrip()[:1] in "[{":
+    if name != "start_with" and isinstance(value, str) and value.lstrip()[:1] in "[{":
         try:
             return json.loads(value)
         except (ValueError, RecursionError):
             return value
-    if wish == "style" and isinstance(value, str):
+    if name == "style" and isinstance(value, str):
         return _style(value.strip())
-    if wish == "style" and isinstance(value, dict):  # Parquet gives every row every key.
-        return {name: weight for name, weight in value.items() if weight is not None}
-    return str(value) if wish in ("focus", "avoid") and type(value) in (int, float) else value
+    if name == "style" and isinstance(value, dict):  # Parquet gives every row every key.
+        return {style: weight for style, weight in value.items() if weight is not None}
+    return str(value) if name not in ("style", "budget") and type(value) in (int, float) else value
 
 
 def _span(text: str) -> tuple[int, int]:

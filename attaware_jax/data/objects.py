@@ -2,90 +2,57 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, NamedTuple, TypeVar
+from typing import Any
 
 from attaware_jax.data.columns import Columns
 from attaware_jax.errors import AttawareError
 
-Result = TypeVar("Result")
+_NO_REFERENCE = (
+    "The document needs a reference summary. Give a table or (document, summary) pairs, "
+    "or to summarise, reference=."
+)
 
 
-class Documents(NamedTuple):
-    """`is_single` says that the caller gave one document, and so expects one result."""
-
-    texts: list[Any]
-    references: list[Any]
-    is_single: bool
-
-    @classmethod
-    def of(
-        cls,
-        documents: Any,
-        column: str | None = None,
-        reference: Any = None,
-        needs_reference: bool = False,
-    ) -> "Documents":
-        if isinstance(documents, os.PathLike):
-            raise AttawareError("A path is not a document. Pass `path.read_text()`.")
-        documents, reference = _from_arrow(documents), _from_arrow(reference)
-        table = _as_table(documents)
-        if table is None and is_many(documents):
-            documents = list(documents)
-            table = _rows_as_table(documents)
-        if table is not None:
-            found = Columns(column).find(table[0], needs_reference and reference is None)
-            documents = table[1](found.document)
-            reference = table[1](found.reference) if found.reference else reference
-        elif needs_reference and reference is None:
-            raise AttawareError("The oracle needs a reference summary. Pass reference=.")
-        is_single = not is_many(documents)
-        bare = cls([documents] if is_single else list(documents), [], is_single)
-        return bare._replace(references=one_for_each(reference, bare, "reference"))
-
-    def checked(self, check: Callable[[Any], Result], values: Iterable[Any]) -> list[Result]:
-        """Apply `check` to a value for each document. An error names the document."""
-        results = []
-        for number, value in enumerate(values):
-            try:
-                results.append(check(value))
-            except AttawareError as error:
-                raise self.blame(number, error) from None
-        return results
-
-    def blame(self, number: int, error: AttawareError) -> AttawareError:
-        return error if self.is_single else AttawareError(f"Document {number}: {error}")
+def object_pairs(
+    data: Any, columns: Columns, needs_reference: bool, takes_pairs: bool
+) -> tuple[Callable[[], Iterator[tuple[Any, Any]]], bool]:
+    """A way to go through the unchecked documents and references, and whether there is just one."""
+    if isinstance(data, os.PathLike):
+        raise AttawareError("A path is not a document. Pass `path.read_text()`.")
+    data = from_arrow(data)
+    if table := _as_table(data):
+        found = columns.find(table[0], needs_reference)
+        data = table[1](found.document)
+        if found.reference:
+            pair = data, table[1](found.reference)
+            is_single = not is_many(data)
+            return lambda: iter([pair] if is_single else zip(*pair, strict=True)), is_single
+    items = data if is_many(data) else [data]
+    pairs = (tuple, list) if needs_reference else (tuple,) if takes_pairs else ()
+    return lambda: _pairs(items, columns, needs_reference, pairs), not is_many(data)
 
 
-def one_for_each(values: Any, documents: Documents, role: str) -> list[Any]:
-    count = len(documents.texts)
-    if values is None or documents.is_single:
-        return [values] * count
-    listed = list(values) if is_many(values) else [values]
+def _pairs(
+    items: Iterable[Any], columns: Columns, needs_reference: bool, pairs: tuple[Any, ...]
+) -> Iterator[Any]:
+    found = None
+    for item in items:
+        if isinstance(item, Mapping):
+            found = found or columns.find(item, needs_reference)
+            yield item.get(found.document), item.get(found.reference)
+        elif isinstance(item, pairs) and len(item) == 2:
+            yield item
+        else:
+            yield item, AttawareError(_NO_REFERENCE) if needs_reference else None
+
+
+def one_for_each(values: Any, count: int, role: str) -> list[Any]:
+    listed = list(from_arrow(values)) if is_many(values) else [values]
     if len(listed) != count:
         raise AttawareError(
             f"There are {count} documents but {len(listed)} {role}s. Give one for each."
         )
     return listed
-
-
-def text_pairs(data: Any, columns: Columns) -> Iterator[tuple[Any, Any]]:
-    """Documents with their references, from a table, or from rows that are dicts or pairs."""
-    data = _from_arrow(data)
-    if table := _as_table(data):
-        found = columns.find(table[0], needs_reference=True)
-        yield from zip(table[1](found.document), table[1](found.reference), strict=True)
-        return
-    named = None
-    for row in data if is_many(data) else [data]:
-        if isinstance(row, Mapping):
-            named = named or columns.find(row, needs_reference=True)
-            yield row.get(named.document), row.get(named.reference)
-        elif isinstance(row, tuple | list) and len(row) == 2:
-            yield row[0], row[1]
-        else:
-            raise AttawareError(
-                "Each row must be a dict or a (document, summary) pair. Pair them up."
-            )
 
 
 _Table = tuple[list[str], Callable[[Any], Any]]
@@ -103,13 +70,7 @@ def _as_table(value: Any) -> _Table | None:
     return None
 
 
-def _rows_as_table(rows: list[Any]) -> _Table | None:
-    if rows and all(isinstance(row, Mapping) for row in rows):
-        return list(rows[0]), lambda name: [row.get(name) for row in rows]
-    return None
-
-
-def _from_arrow(value: Any) -> Any:
+def from_arrow(value: Any) -> Any:
     """Iterating over an Arrow table or column gives cells that are not Python's."""
     return value.to_pylist() if hasattr(value, "to_pylist") else value
 

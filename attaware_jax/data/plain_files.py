@@ -1,7 +1,6 @@
 """Plain text: one document a file, a folder of such files, or one document a line."""
 
 import re
-import warnings
 from collections.abc import Iterator
 from itertools import zip_longest
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 from attaware_jax.data.limits import MAX_DOCUMENT_CHARACTERS, too_long
 from attaware_jax.data.records import Record
 from attaware_jax.data.text import TextFile, encoding_error
-from attaware_jax.errors import AttawareError, AttawareWarning
+from attaware_jax.errors import AttawareError, warn
 
 TEXT_SUFFIXES = ("", ".txt", ".text", ".md", ".rst", ".story")
 
@@ -42,7 +41,7 @@ def list_text_files(folder: Path) -> list[str]:
         message = (
             f"{len(others)} files in {folder} are not text and are left out, such as {others[0]}."
         )
-        warnings.warn(message, AttawareWarning, stacklevel=2)
+        warn(message)
     names = [path.as_posix() for path in visible if suffix_of(path) in TEXT_SUFFIXES]
     return sorted(names, key=lambda name: (re.sub(r"\d+", lambda n: n[0].zfill(20), name), name))
 

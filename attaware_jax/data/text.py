@@ -3,14 +3,13 @@
 import codecs
 import gzip
 import io
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, cast
 
 from attaware_jax.data.limits import MAX_LINE_CHARACTERS
-from attaware_jax.errors import AttawareError, AttawareWarning
+from attaware_jax.errors import AttawareError, warn
 
 _CHUNK = 1 << 20
 _MOST_CHUNKS_SAMPLED = 64
@@ -136,5 +135,5 @@ def _utf8_or_windows(path: Path, name: str) -> str:
             "Pass --encoding, or save it as UTF-8."
         )
     message = f"{name} is not UTF-8, so it is read as Windows-1252. --encoding chooses another."
-    warnings.warn(message, AttawareWarning, stacklevel=2)
+    warn(message)
     return "cp1252"

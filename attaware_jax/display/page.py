@@ -6,15 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from jaxtyping import Float
 
 from attaware_jax.files import write_atomically
 
-if TYPE_CHECKING:
-    from attaware_jax.summary import Summary
+Summary = TypeVar("Summary")  # A summary displays itself with this page, so it is not imported.
 
 MARK = '<meta name="generator" content="attaware-jax">'
 _HEAD = f"""<!doctype html><html lang="en"><head>{MARK}<meta charset="utf-8">
@@ -35,7 +34,7 @@ class Choice(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Explanation:
+class Explanation(Generic[Summary]):
     """Why a summary says what it does. Displays itself in Jupyter and Colab.
 
     Attributes:
@@ -43,8 +42,8 @@ class Explanation:
         baseline: Beam search's summary of the same document.
     """
 
-    summary: "Summary"
-    baseline: "Summary | None" = None
+    summary: Summary
+    baseline: Summary | None = None
     _steps: Sequence[Choice] = field(default=(), repr=False)
 
     @property
@@ -57,7 +56,8 @@ class Explanation:
         write_atomically(Path(path).expanduser(), self.html.encode(errors="replace"))
 
     def _repr_html_(self) -> str:
-        summary, words = self.summary, _SourceWords(self.summary)
+        summary: Any = self.summary
+        words = _SourceWords(summary)
         spoken = _spoken_words(self._steps)
         rules = [words.lighting(number, steps) for number, steps in enumerate(spoken)]
         name = "v" + hashlib.sha256("".join(rules).encode()).hexdigest()[:12]
@@ -69,7 +69,7 @@ class Explanation:
             *_notes(summary, bool(spoken)),
         ]
         if self.baseline:
-            left.append(f'<h2>Beam search</h2><p class="text">{escape(self.baseline.text)}</p>')
+            left.append(f'<h2>Beam search</h2><p class="text">{escape(str(self.baseline))}</p>')
         return (
             f'<div class="attaware {name}"><style>{style}</style><div class="columns">'
             f"<div>{''.join(left)}{_table(self._steps)}</div>"
@@ -80,7 +80,7 @@ class Explanation:
 class _SourceWords:
     """Only words get shaded, so that sinks such as <s> and full stops cannot wash them out."""
 
-    def __init__(self, summary: "Summary") -> None:
+    def __init__(self, summary: Any) -> None:
         self._summary = summary
         starts, ends = summary.source_spans.T
         self._read = int(ends.max(initial=0))
@@ -150,7 +150,7 @@ def _spoken_word(number: int, steps: Sequence[Choice]) -> str:
     return f"{space}<span {attributes}>{escape(text.strip())}</span>"
 
 
-def _notes(summary: "Summary", can_point: bool) -> Iterator[str]:
+def _notes(summary: Any, can_point: bool) -> Iterator[str]:
     note = f"{summary.length_reached} {summary.length_unit}"
     note += f", of {summary.length_asked} asked." if summary.length_asked else "."
     note += " Point at a word, or tab to it, to see what it attended to." * can_point

@@ -1,7 +1,8 @@
 """`evaluate`: systems' summaries in, means and paired differences out."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from importlib import metadata
 from typing import Any, NamedTuple
 
@@ -9,11 +10,12 @@ import numpy as np
 from jaxtyping import Float
 from scipy import stats
 
+from attaware_jax.data.columns import Columns
 from attaware_jax.data.limits import checked_text
-from attaware_jax.data.objects import Documents, one_for_each
-from attaware_jax.errors import AttawareError
+from attaware_jax.data.objects import object_pairs, one_for_each
+from attaware_jax.errors import AttawareError, blaming
 from attaware_jax.evaluation import metrics
-from attaware_jax.summary import Hypothesis
+from attaware_jax.summarize.summary import Hypothesis
 from attaware_jax.validation import check_value
 
 _RESAMPLES = 10_000
@@ -52,6 +54,7 @@ class Evaluation:
     seed: int
 
     def mean(self, system: str, metric: str = "rouge1") -> Estimate:
+        """`(mean, low, high)`: the mean over documents, and its 95 % bootstrap interval."""
         return estimate(self._values(system, metric), self.seed)
 
     def difference(self, system: str, metric: str = "rouge1") -> Estimate:
@@ -103,19 +106,31 @@ def evaluate(
         references: One reference summary for each document.
         documents: The sources, if novel words are to be counted.
         seed: Seeds the intervals.
+
+    Example:
+        >>> result = aa.evaluate(["The ferry is late."], ["The ferry is on time."])
+        >>> round(result.mean("system", "rouge1").mean)
+        67
     """
-    seed, found = check_value("seed", seed, int, minimum=0), Documents.of(references)
+    seed = check_value("seed", seed, int, minimum=0)
+    pairs, is_single = object_pairs(references, Columns(), False, False)
+    given = [text for text, _ in pairs()]
     systems = summaries if isinstance(summaries, Mapping) else {"system": summaries}
-    if not found.texts or not systems:
+    if not given or not systems:
         raise AttawareError("There is nothing to score. Give summaries and their references.")
-    targets = found.checked(lambda text: checked_text(text, "reference"), found.texts)
-    sources = one_for_each(documents, found, "source")
+
+    def checked(check: Callable[[Any], str], values: Any, role: str) -> list[Any]:
+        texts: list[str] = []
+        for value in [values] if is_single else one_for_each(values, len(given), role):
+            with blaming(None if is_single else len(texts)):
+                texts.append(check(value))
+        return texts
+
+    targets = checked(partial(checked_text, role="reference"), given[0] if is_single else given, "")
+    sources = [None] * len(given)
     if documents is not None:
-        sources = found.checked(lambda text: checked_text(text, "document"), sources)
-    texts = [
-        found.checked(_text_of, one_for_each(outputs, found, f"{system} output"))
-        for system, outputs in systems.items()
-    ]
+        sources = checked(partial(checked_text, role="document"), documents, "source")
+    texts = [checked(_text_of, outputs, f"{system} output") for system, outputs in systems.items()]
     by_document = []
     for target, source, *candidates in zip(targets, sources, *texts, strict=True):
         distinct = {text: metrics.score(text, target, source) for text in set(candidates)}

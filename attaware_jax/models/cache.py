@@ -1,6 +1,6 @@
 """What a decoder keeps between steps. Every array leads with the document axis."""
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple, Protocol
 
 import jax.numpy as jnp
 from jax import lax
@@ -42,13 +42,6 @@ class KeysValues(NamedTuple):
         )
 
 
-class Memory(NamedTuple):
-    """The source as each decoder layer reads it. A document's beams share one copy."""
-
-    layers: tuple[KeysValues, ...]
-    bias: Float[Array, "document source"]
-
-
 def _scatter(old: Array, new: Array, slots: Int[Array, "document beam"], axis: int) -> Array:
     """In the one form that every supported XLA updates in place.
 
@@ -79,6 +72,18 @@ class Prefixes(NamedTuple):
         return Prefixes(self.main.write(new, slots), self.spare.write(new, slots - self.main.size))
 
 
+class CacheUser(Protocol):
+    """A `Search` or a `Sampling`, as far as it decides the cache's shape."""
+
+    reorders_beams: ClassVar[bool]
+
+    @property
+    def beams(self) -> int: ...
+
+    @property
+    def capacity(self) -> int: ...
+
+
 class Cache(NamedTuple):
     """Self-attention history that never moves when beams are reordered.
 
@@ -87,15 +92,22 @@ class Cache(NamedTuple):
     no beam descends from it, and as beams share most of their past, few are in use at a time.
     """
 
-    memory: Memory
+    cross_kv: tuple[KeysValues, ...]
+    source_bias: Float[Array, "document source"]
     layers: tuple[Prefixes, ...]
     ancestry: Bool[Array, "document beam slot"]
     positions: Int[Array, "document slot"]
 
     @classmethod
-    def empty(cls, memory: Memory, beams: int, steps: int, apart: bool) -> "Cache":
-        """Beams that share no past are best kept `apart`, so that none reads the others' slots."""
-        copies, beams = (beams, 1) if apart else (1, beams)
+    def empty(
+        cls,
+        cross_kv: tuple[KeysValues, ...],
+        source_bias: Float[Array, "document source"],
+        user: CacheUser,
+    ) -> "Cache":
+        """Samples share no past, and are kept apart so that none reads the others' slots."""
+        copies, beams = (1, user.beams) if user.reorders_beams else (user.beams, 1)
+        steps = user.capacity
         main = steps + (beams - 1) * min(steps, _USUAL_DIVERGENCE)
 
         def layer(like: KeysValues) -> Prefixes:
@@ -103,9 +115,9 @@ class Cache(NamedTuple):
             nothing = KeysValues(keys, keys.mT)
             return Prefixes(nothing.padded(main), nothing.padded(steps * beams - main))
 
-        ancestry = jnp.zeros((len(memory.bias), beams, steps * beams), bool)
-        positions = jnp.zeros((len(memory.bias), steps * beams), jnp.int32)
-        return cls(memory, tuple(map(layer, memory.layers)), ancestry, positions)
+        ancestry = jnp.zeros((len(source_bias), beams, steps * beams), bool)
+        positions = jnp.zeros((len(source_bias), steps * beams), jnp.int32)
+        return cls(cross_kv, source_bias, tuple(map(layer, cross_kv)), ancestry, positions)
 
     def claim(
         self, position: Int[Array, " document"]

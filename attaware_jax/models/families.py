@@ -61,8 +61,9 @@ class Config:
     embedding_scale: float = 1.0
     norm_first: bool = False
     norm_epsilon: float = 1e-5
-    # T5's: no biases, no centring in the norms, and no scaling of the queries.
-    is_lean: bool = False
+    has_biases: bool = True
+    has_rms_norm: bool = False
+    scales_queries: bool = True
     is_gated: bool = False
     may_have_own_head: bool = False
     output_scale: float = 1.0
@@ -132,7 +133,9 @@ def _t5(settings: Settings) -> Config:
         position_kind="relative",
         norm_first=True,
         norm_epsilon=settings.get("layer_norm_epsilon", 1e-6),
-        is_lean=True,
+        has_biases=False,
+        has_rms_norm=True,
+        scales_queries=False,
         is_gated=is_gated,
         may_have_own_head=not is_scaled,
         output_scale=settings["d_model"] ** -0.5 if is_scaled else 1.0,

@@ -1,10 +1,9 @@
 """A checkpoint's own generation settings."""
 
-import warnings
 from dataclasses import dataclass, fields
 from typing import Any, Literal
 
-from attaware_jax.errors import AttawareError, AttawareWarning
+from attaware_jax.errors import AttawareError, warn
 
 # Settings that change transformers' output and that we lack, each with its harmless value.
 _UNIMPLEMENTED = {
@@ -26,7 +25,7 @@ class GenerationConfig:
     """transformers' names and defaults. Lengths count the start token."""
 
     decoder_start_token_id: int
-    eos_token_id: int
+    eos_token_id: int | tuple[int, ...]
     bos_token_id: int | None = None
     forced_bos_token_id: int | None = None
     forced_eos_token_id: int | None = None
@@ -59,7 +58,7 @@ class GenerationConfig:
         for name, harmless in (_UNIMPLEMENTED | greedy).items():
             if given.get(name, harmless) != harmless:
                 message = f"The checkpoint sets {name}={given[name]}, which is not implemented."
-                warnings.warn(message, AttawareWarning, stacklevel=2)
+                warn(message)
                 del given[name]
         if not given.get("prefix", "").strip():  # bart-large-cnn's is a space, and names no task.
             given["prefix"] = ""
@@ -67,12 +66,18 @@ class GenerationConfig:
             if f"{bound}_new_tokens" in given:
                 given[f"{bound}_length"] = given[f"{bound}_new_tokens"] + 1
         for name in ("eos_token_id", "forced_eos_token_id"):
-            if isinstance(given.get(name), list) and len(given[name]) == 1:
-                given[name] = given[name][0]
+            if isinstance(ends := given.get(name), list):
+                given[name] = tuple(ends) if len(ends) > 1 else next(iter(ends), None)
         for name in ("decoder_start_token_id", "eos_token_id"):
-            if not isinstance(given.get(name), int):
-                raise AttawareError(f"Set {name} to one token in generation_config.json.")
+            if not isinstance(given.get(name), int | tuple):
+                raise AttawareError(f"Set {name} to a token in generation_config.json.")
+        if isinstance(given.get("forced_eos_token_id"), tuple):
+            raise AttawareError("Set forced_eos_token_id to one token in generation_config.json.")
         return cls(**{f.name: given[f.name] for f in fields(cls) if f.name in given})
+
+    @property
+    def end_tokens(self) -> tuple[int, ...]:
+        return self.eos_token_id if isinstance(self.eos_token_id, tuple) else (self.eos_token_id,)
 
     @property
     def forced_inputs(self) -> list[int]:

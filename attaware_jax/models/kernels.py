@@ -53,10 +53,9 @@ def attend(
     queries: Float[Array, "document head query dim"],
     context: KeysValues,
     bias: Float[Array, "#document #head #query position"],
-) -> tuple[Float[Array, "document head query dim"], Float[Array, "document query position"]]:
-    """The attended values, and the probabilities averaged over heads."""
-    attended, probabilities, _ = _attend(queries, context, bias)
-    return attended, probabilities.mean(axis=1)
+) -> tuple[Float[Array, "document head query dim"], Float[Array, "document head query position"]]:
+    """The attended values, and the probabilities."""
+    return _attend(queries, context, bias)[:2]
 
 
 def attend_to_prefixes(

@@ -11,9 +11,9 @@ from jaxtyping import Array, Float, Int
 from attaware_jax.models import kernels
 from attaware_jax.models.cache import MASKED, KeysValues, Prefixes
 from attaware_jax.models.checkpoint import Checkpoint
+from attaware_jax.models.choices import Precision
 from attaware_jax.models.families import ACTIVATIONS, Config, Stack
 from attaware_jax.models.precision import key_value_dtype, quantize
-from attaware_jax.options import Precision
 
 
 @dataclass(frozen=True)
@@ -63,23 +63,21 @@ class Matrix(nnx.Module):
 class Linear(nnx.Module):
     def __init__(self, weights: Weights, inputs: int, outputs: int) -> None:
         self.matrix = Matrix(weights, inputs, outputs)
-        self.bias = None if weights.config.is_lean else nnx.Param(weights.read("bias", outputs))
+        self.bias = nnx.Param(weights.read("bias", outputs)) if weights.config.has_biases else None
 
     def __call__(self, x: Float[Array, "*batch in"]) -> Float[Array, "*batch out"]:
         return self.matrix(x) if self.bias is None else self.matrix(x) + self.bias[...]
 
 
 class LayerNorm(nnx.Module):
-    """Without a bias it does not centre either, and is an RMS norm."""
-
     def __init__(self, weights: Weights) -> None:
         config = weights.config
         self.scale = nnx.Param(weights.read("weight", config.width))
-        self.bias = None if config.is_lean else nnx.Param(weights.read("bias", config.width))
-        self.epsilon = config.norm_epsilon
+        self.bias = nnx.Param(weights.read("bias", config.width)) if config.has_biases else None
+        self.epsilon, self.is_rms = config.norm_epsilon, config.has_rms_norm
 
     def __call__(self, x: Float[Array, "*batch width"]) -> Float[Array, "*batch width"]:
-        if self.bias is not None:
+        if not self.is_rms:
             x -= x.mean(axis=-1, keepdims=True)
         variance = jnp.square(x).mean(axis=-1, keepdims=True)
         x = x * jax.lax.rsqrt(variance + self.epsilon) * self.scale[...]
@@ -112,7 +110,7 @@ class FeedForward(nnx.Module):
         self.gate = Linear(weights / "gate", config.width, hidden) if config.is_gated else None
         self.shrink = Linear(weights / "fc2", hidden, config.width)
         self.activation = config.activation
-        self.may_overflow = config.is_lean and weights.precision == "float16"
+        self.may_overflow = not config.has_biases and weights.precision == "float16"
 
     def __call__(self, x: Float[Array, "*batch width"]) -> Float[Array, "*batch width"]:
         inputs, activate = self.residual.read(x), ACTIVATIONS[self.activation]
@@ -135,7 +133,7 @@ class Attention(nnx.Module):
         self.value = Linear(weights / "v_proj", width, inner)
         self.output = Linear(weights / "out_proj", inner, width)
         self.heads = stack.heads
-        self.query_scale = 1.0 if weights.config.is_lean else stack.head_width**-0.5
+        self.query_scale = stack.head_width**-0.5 if weights.config.scales_queries else 1.0
         self.fused = weights.fused_attention
         self.key_value_dtype = np.dtype(key_value_dtype(weights.precision))
 
@@ -149,7 +147,7 @@ class Attention(nnx.Module):
         x: Float[Array, "document query width"],
         context: KeysValues,
         bias: Float[Array, "#document #head #query position"],
-    ) -> tuple[Float[Array, "document query width"], Float[Array, "document query position"]]:
+    ) -> tuple[Float[Array, "document query width"], Float[Array, "document head query position"]]:
         attended, probabilities = kernels.attend(self._queries(x), context, bias)
         return self._merge_heads(attended), probabilities
 

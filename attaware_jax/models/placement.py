@@ -1,6 +1,6 @@
 """Data parallelism: weights on every device, documents split among them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 import jax
@@ -11,11 +11,18 @@ Tree = TypeVar("Tree")
 
 
 class Placement:
-    def __init__(self, devices: Sequence[Any]) -> None:
+    def __init__(self, devices: Iterable[Any]) -> None:
         self.devices = list(devices)
         mesh = Mesh(np.array(self.devices), ("document",))
         self.whole = NamedSharding(mesh, PartitionSpec())
         self.by_document = NamedSharding(mesh, PartitionSpec("document"))
+
+    @classmethod
+    def of(cls, tree: Any) -> "Placement":
+        """Over the devices that hold a model."""
+        sharding = jax.tree.leaves(tree)[0].sharding
+        is_named = isinstance(sharding, NamedSharding)
+        return cls(sharding.mesh.devices.flat if is_named else sharding.device_set)
 
     def __len__(self) -> int:
         return len(self.devices)

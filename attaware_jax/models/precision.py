@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float, Int8
 
-from attaware_jax.options import Precision
+from attaware_jax.models.choices import Precision
 from attaware_jax.validation import check_value
 
 

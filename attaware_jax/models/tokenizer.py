@@ -1,26 +1,37 @@
 """Text to tokens and back."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import tokenizers
-from jaxtyping import Int
+from jaxtyping import ArrayLike, Int
 
-from attaware_jax.errors import AttawareError
+from attaware_jax.errors import AttawareError, warn
 from attaware_jax.hub import Repository
+from attaware_jax.models.generation import GenerationConfig
+from attaware_jax.models.padding import coarse_bucket, length_mask, pad_stack, target_bucket
 
+PADDING, DOCUMENT, PROMPT = range(3)
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _PIECE_CHARACTERS = 1 << 16
 _WORD_START = re.compile(r"(?<=\S) (?=\S)")
+_SPACE_BEFORE_STOP = re.compile(r" (?=\.( |$))")
+# A byte-level vocabulary writes a printable byte as itself, and numbers the others from 256.
+_UNPRINTABLE = [byte for byte in range(256) if byte == 32 or not chr(byte).isprintable()]
+_AS_LATIN_1 = dict(enumerate(_UNPRINTABLE, start=256))
 
 
-class Source(NamedTuple):
-    """A document's tokens, how many more did not fit, and the characters that each one covers.
+class Tokenized(NamedTuple):
+    """One text's tokens, with no padding.
 
-    Special tokens and the task's prefix cover none.
+    Attributes:
+        tokens: Those that fit.
+        cut: How many more did not.
+        spans: Each one's `(start, end)` in the text; empty for special tokens and the prompt.
     """
 
     tokens: Int[np.ndarray, " source"]
@@ -28,59 +39,112 @@ class Source(NamedTuple):
     spans: Int[np.ndarray, "source 2"]
 
 
-class Tokenizer:
-    """Treats `<mask>`, `</s>` and the like in a text as plain characters."""
+class Padded(NamedTuple):
+    """A batch of texts, as NumPy arrays of `[document, position]`.
 
-    def __init__(self, backend: tokenizers.Tokenizer, vocab_size: int, prefix: str = "") -> None:
+    Attributes:
+        tokens: The token ids.
+        mask: 0 on padding, 1 on the text and its special tokens, and 2 on a prompt such as T5's
+            "summarize:".
+    """
+
+    tokens: Int[np.ndarray, "document position"]
+    mask: Int[np.ndarray, "document position"]
+
+
+class Tokenizer:
+    """Made by `load`. Treats `<mask>`, `</s>` and the like in a text as plain characters."""
+
+    def __init__(
+        self,
+        backend: tokenizers.Tokenizer,
+        vocab_size: int,
+        positions: int,
+        generation: GenerationConfig,
+    ) -> None:
         backend.no_padding()
         backend.no_truncation()
         backend.encode_special_tokens = True
         self._backend = backend
         self._vocab_size = vocab_size
-        self._prefix = prefix
+        self._positions = positions
+        self._generation = generation
         # A SentencePiece model has its special tokens among its ordinary pieces too.
         special = (id for id, each in backend.get_added_tokens_decoder().items() if each.special)
         unknown = backend.token_to_id("<unk>")
         self._defused = {} if unknown is None else dict.fromkeys(special, unknown)
+        self._pad = backend.token_to_id("<pad>") or 0
         probe = backend.encode("a")
         first = probe.special_tokens_mask.index(0)
         after_last = len(probe.ids) - probe.special_tokens_mask[::-1].index(0)
-        self._opening, self._closing = probe.ids[:first], probe.ids[after_last:]
+        self._before, self._after = probe.ids[:first], probe.ids[after_last:]
 
-    @classmethod
-    def from_repository(cls, repository: Repository, vocab_size: int, prefix: str) -> "Tokenizer":
-        if path := repository.find("tokenizer.json"):
-            try:
-                backend = tokenizers.Tokenizer.from_file(str(path))
-            except Exception as error:  # tokenizers raises nothing narrower.
-                raise AttawareError(f"{path} is damaged. Download or save it again.") from error
-            return cls(backend, vocab_size, prefix)
-        has_merges = repository.find("vocab.json") and repository.find("merges.txt")
-        if not (has_merges or repository.find("spiece.model")):
-            raise AttawareError(
-                f"{repository.name} has no tokenizer.json, spiece.model, or vocab.json with "
-                "merges.txt. Save the tokenizer beside the model with `tokenizer.save_pretrained`."
-            )
-        from transformers import AutoTokenizer  # Takes seconds, so only where it is needed.
+    def __call__(self, texts: str | Iterable[str], length: int | None = None) -> Padded:
+        """Documents as `Model.encode` takes them. One that is too long is cut, with a warning.
 
-        try:
-            backend = AutoTokenizer.from_pretrained(repository.folder).backend_tokenizer
-        except (ImportError, ValueError) as error:
-            raise AttawareError(
-                f"Cannot convert the tokenizer of {repository.name}. A spiece.model needs "
-                "`pip install sentencepiece protobuf`; otherwise save the tokenizer again."
-            ) from error
-        return cls(backend, vocab_size, prefix)
+        Args:
+            texts: One text, which makes a batch of one, or several.
+            length: Pad and cut to this. By default, to a power of two within the model's window,
+                so that few shapes get compiled.
 
-    def source(self, text: str, positions: int) -> Source:
-        before, after = len(self._opening), len(self._closing)
-        words = self.words(self._prefix + text, positions - before - after)
-        spans = np.pad(np.maximum(words.spans - len(self._prefix), 0), ((before, after), (0, 0)))
-        tokens = np.array([*self._opening, *words.tokens, *self._closing], np.int32)
-        return Source(tokens, words.cut, spans)
+        Example:
+            >>> tokens, mask = tokenizer(["The ferry is late.", "It is foggy."])
+            >>> tokens.shape
+            (2, 64)
+        """
+        sources = [self.tokenize(text, length) for text in _listed(texts)]
+        if cut := sum(each.cut > 0 for each in sources):
+            limit = max(len(each.tokens) for each in sources)
+            warn(f"{cut} of {len(sources)} documents were cut to {limit:,} tokens.")
+        return self.pad(sources, length)
 
-    def words(self, text: str, limit: int) -> Source:
-        """The first `limit` tokens, with no special ones."""
+    def targets(self, references: str | Iterable[str], length: int | None = None) -> Padded:
+        """Summaries as the model would generate them: a forced `<s>`, the words, the end token.
+
+        White space is collapsed, and "word ." becomes "word.", as the model writes it.
+
+        Args:
+            references: One text or several.
+            length: Pad and cut to this. By default, to a multiple of 16.
+
+        Example:
+            >>> targets, is_target = tokenizer.targets(["The ferry is late ."])
+            >>> tokenizer.decode(targets[0])
+            'The ferry is late.'
+        """
+        first, end = self._generation.forced_inputs[1:], self._generation.end_tokens[0]
+        room = min(self._checked(length), self._positions - 1) - len(first) - 1
+        texts = (_SPACE_BEFORE_STOP.sub("", " ".join(each.split())) for each in _listed(references))
+        rows = [np.array([*first, *self.words(text, room).tokens, end], np.int32) for text in texts]
+        sizes = [len(row) for row in rows]
+        length = length or target_bucket(max(sizes), self._positions)
+        return Padded(pad_stack(rows, length, self._pad), length_mask(sizes, length).astype("i4"))
+
+    def tokenize(self, text: str, length: int | None = None) -> Tokenized:
+        """One document with its prompt and special tokens, cut to `length` or the model's window.
+
+        Example:
+            >>> tokens, cut, spans = tokenizer.tokenize("Fog.")
+            >>> spans[-2].tolist()
+            [3, 4]
+        """
+        before, after, prefix = len(self._before), len(self._after), self._generation.prefix
+        words = self.words(prefix + text, self._checked(length) - before - after)
+        spans = np.pad(np.maximum(words.spans - len(prefix), 0), ((before, after), (0, 0)))
+        tokens = np.array([*self._before, *words.tokens, *self._after], np.int32)
+        return Tokenized(tokens, words.cut, spans)
+
+    def pad(self, sources: Sequence[Tokenized], length: int | None = None) -> Padded:
+        """What `tokenize` gave for several documents, as one batch."""
+        sizes = [len(each.tokens) for each in sources]
+        length = length or coarse_bucket(max(sizes), self._positions)
+        mask, start = DOCUMENT * length_mask(sizes, length).astype("i4"), len(self._before)
+        for row, each in zip(mask, sources, strict=True) if self._generation.prefix else ():
+            row[start : np.argmax(each.spans[:, 1] > 0)] = PROMPT
+        return Padded(pad_stack([each.tokens for each in sources], length, self._pad), mask)
+
+    def words(self, text: str, limit: int) -> Tokenized:
+        """The first `limit` tokens of a text, with no prompt and no special tokens."""
         tokens: list[int] = []
         spans: list[tuple[int, int]] = []
         total = start = 0
@@ -101,10 +165,19 @@ class Tokenizer:
                 "Use the tokenizer that was saved with the model."
             )
         covered = np.array(spans, np.int32).reshape(-1, 2)
-        return Source(np.array(tokens, np.int32), total - len(tokens), covered)
+        return Tokenized(np.array(tokens, np.int32), total - len(tokens), covered)
 
-    def decode(self, tokens: Sequence[int]) -> str:
-        return self._backend.decode(tokens, skip_special_tokens=True).strip()
+    def decode(self, tokens: Int[ArrayLike, " step"] | Sequence[int]) -> str:
+        """One sequence's text, without its special tokens.
+
+        Example:
+            >>> tokenizer.decode(tokenizer("Fog.").tokens[0])
+            'Fog.'
+        """
+        ids = np.asarray(tokens)
+        if ids.ndim != 1:
+            raise AttawareError(f"The tokens have shape {ids.shape}. Decode one row at a time.")
+        return self._backend.decode(ids.tolist(), skip_special_tokens=True).strip()
 
     def decode_each(self, tokens: Sequence[int]) -> list[str]:
         """What each token adds to the text. A character that takes several goes to the last."""
@@ -114,9 +187,60 @@ class Tokenizer:
         pieces = [text[len(before) :] for before, text in pairwise(["", *texts])]
         return [lead.pop(0) + piece if piece else "" for piece in pieces]
 
-    def pieces(self) -> list[str]:
-        """Each token's text as it reads in the middle of a line, its leading space included."""
-        anchor = self._backend.encode("a", add_special_tokens=False).ids
-        texts = self._backend.decode_batch([[*anchor, token] for token in range(self._vocab_size)])
-        skip = len(self._backend.decode(anchor))
-        return [text[skip:] for text in texts]
+    @cached_property
+    def pieces(self) -> tuple[bytes, ...]:
+        """Each token's UTF-8 as it reads in the middle of a line, its leading space included.
+
+        That may be a part of a character. A special token's is empty.
+        """
+        backend, ids = self._backend, range(self._vocab_size)
+        anchor = backend.encode("a", add_special_tokens=False).ids
+        skip = len(backend.decode(anchor))
+        texts = [text[skip:] for text in backend.decode_batch([[*anchor, id] for id in ids])]
+        is_byte_level = isinstance(backend.decoder, tokenizers.decoders.ByteLevel)
+        return tuple(
+            str(backend.id_to_token(id)).translate(_AS_LATIN_1).encode("latin-1")
+            if is_byte_level and "\ufffd" in text
+            else text.encode()
+            for id, text in enumerate(texts)
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The backend's own pickle forgets how it treats special tokens."""
+        return Tokenizer, (self._backend, self._vocab_size, self._positions, self._generation)
+
+    def _checked(self, length: int | None) -> int:
+        least = max(len(self._before + self._after), len(self._generation.forced_inputs)) + 1
+        if length is not None and not least <= length <= self._positions:
+            raise AttawareError(f"length is {length}. Give {least} to {self._positions}.")
+        return length or self._positions
+
+
+def _listed(texts: Any) -> list[str]:
+    listed = list(texts) if isinstance(texts, Iterable) and not isinstance(texts, str) else [texts]
+    if not listed or not all(isinstance(text, str) for text in listed):
+        raise AttawareError("The tokenizer takes a text, or a list of at least one. Give that.")
+    return listed
+
+
+def read_backend(repository: Repository) -> tokenizers.Tokenizer:
+    if path := repository.find("tokenizer.json"):
+        try:
+            return tokenizers.Tokenizer.from_file(str(path))
+        except Exception as error:  # tokenizers raises nothing narrower.
+            raise AttawareError(f"{path} is damaged. Download or save it again.") from error
+    has_merges = repository.find("vocab.json") and repository.find("merges.txt")
+    if not (has_merges or repository.find("spiece.model")):
+        raise AttawareError(
+            f"{repository.name} has no tokenizer.json, spiece.model, or vocab.json with "
+            "merges.txt. Save the tokenizer beside the model with `tokenizer.save_pretrained`."
+        )
+    from transformers import AutoTokenizer  # Takes seconds, so only where it is needed.
+
+    try:
+        return AutoTokenizer.from_pretrained(repository.folder).backend_tokenizer
+    except (ImportError, ValueError) as error:
+        raise AttawareError(
+            f"Cannot convert the tokenizer of {repository.name}. A spiece.model needs "
+            "`pip install sentencepiece protobuf`; otherwise save the tokenizer again."
+        ) from error

@@ -4,16 +4,18 @@ Layers are jitted one by one. All layers of a stack then share one trace inside 
 and one small compilation outside it, which makes fine length buckets affordable.
 """
 
-from functools import partial
-
 import jax
 import jax.numpy as jnp
+import numpy as np
 from flax import nnx
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
-from attaware_jax.models.cache import MASKED, Cache, KeysValues, Memory, Prefixes, mask_bias
+from attaware_jax.models.cache import Cache, CacheUser, KeysValues, Prefixes, mask_bias
+from attaware_jax.models.encoded import Encoded
 from attaware_jax.models.layers import Attention, FeedForward, LayerNorm, Matrix, Residual, Weights
 from attaware_jax.models.positions import Embedder, RelativeBias
+
+Pooling = tuple[tuple[int, int], ...] | None
 
 
 class EncoderLayer(nnx.Module):
@@ -45,9 +47,9 @@ class DecoderLayer(nnx.Module):
         self.cross_residual = Residual(weights / "encoder_attn_layer_norm")
         self.feed_forward = FeedForward(weights, stack)
 
-    @partial(jax.jit, static_argnames="positions")
-    def remember(self, states: Float[Array, "document source width"], positions: int) -> KeysValues:
-        return self.cross_attention.keys_values(states).padded(positions)
+    @jax.jit
+    def cross_kv(self, states: Float[Array, "document source width"]) -> KeysValues:
+        return self.cross_attention.keys_values(states)
 
     @jax.jit
     def attend_causally(
@@ -76,10 +78,14 @@ class DecoderLayer(nnx.Module):
         x: Float[Array, "document query width"],
         source: KeysValues,
         bias: Float[Array, "document source"],
-    ) -> tuple[Float[Array, "document query width"], Float[Array, "document query source"]]:
+        pooled: Bool[Array, " head"] | None,
+    ) -> tuple[Float[Array, "document query width"], Float[Array, "document *head query source"]]:
+        """With the sum of the `pooled` heads' attention, or else with each head's."""
         inputs = self.cross_residual.read(x)
-        attended, probabilities = self.cross_attention(inputs, source, bias[:, None, None])
-        return self.feed_forward(self.cross_residual.add(x, attended)), probabilities
+        attended, attention = self.cross_attention(inputs, source, bias[:, None, None])
+        if pooled is not None:
+            attention = attention.sum(axis=1, where=pooled[:, None, None])
+        return self.feed_forward(self.cross_residual.add(x, attended)), attention
 
 
 class Ends(nnx.Module):
@@ -96,7 +102,7 @@ class Ends(nnx.Module):
 
 
 class Transformer(nnx.Module):
-    """Implements `Model`."""
+    """Behind `Model`. Another kind of network needs only these methods, and `pooling`."""
 
     def __init__(self, weights: Weights) -> None:
         config, encoder, decoder = weights.config, weights / "encoder", weights / "decoder"
@@ -113,6 +119,7 @@ class Transformer(nnx.Module):
         self.head = (
             Matrix(weights / "lm_head", config.width, config.vocab_size) if has_head else None
         )
+        self.pooling: Pooling = None
         self.output_scale = config.output_scale
         self.logit_bias = nnx.Param(
             weights.read("final_logits_bias", 1, config.vocab_size)[0]
@@ -130,67 +137,67 @@ class Transformer(nnx.Module):
             x = layer(x, bias, relative)
         return self.encoder.finish(x)
 
-    def remember(
-        self,
-        states: Float[Array, "document source width"],
-        bias: Float[Array, "document source"],
-        positions: int,
-    ) -> Memory:
-        bias = jnp.pad(bias, ((0, 0), (0, positions - bias.shape[1])), constant_values=MASKED)
-        return Memory(
-            tuple(layer.remember(states, positions) for layer in self.decoder_layers), bias
-        )
+    def cross_kv(self, states: Float[Array, "document source width"]) -> tuple[KeysValues, ...]:
+        return tuple(layer.cross_kv(states) for layer in self.decoder_layers)
 
     def teacher_force(
-        self, memory: Memory, inputs: Int[Array, "document step"]
-    ) -> tuple[Float[Array, "document step width"], Float[Array, "document step source"]]:
-        positions = jnp.arange(inputs.shape[1])
-        x = self.decoder.embed(self.table, inputs, positions)
-        bias = _causal_bias(self.decoder.relative, positions)
-        attention = []
-        for layer, source in zip(self.decoder_layers, memory.layers, strict=True):
+        self, source: Encoded, start: int, targets: Int[ArrayLike, "document step"], per_head: bool
+    ) -> tuple[Float[Array, "document step width"], Float[Array, "document *heads step source"]]:
+        x, bias = _shifted_inputs(self.decoder, self.table, start, targets)
+        pooled, attention = self._pooled_heads(), []
+        for layer, kv, heads in zip(self.decoder_layers, source.cross_kv, pooled, strict=True):
             x = layer.attend_causally(x, bias)
-            x, probabilities = layer.attend_to_source(x, source, memory.bias)
-            attention.append(probabilities)
-        return x, _mean(attention)
+            x, share = layer.attend_to_source(x, kv, source.bias, None if per_head else heads)
+            attention.append(share)
+        return x, jnp.stack(attention, axis=1) if per_head else _mean(attention, pooled)
 
     def logits(self, states: Float[Array, "*batch width"]) -> Float[Array, "*batch vocab"]:
         head = self.head or self.table
         return head(self.decoder.finish(states) * self.output_scale) + self.logit_bias[...]
 
-    def init_cache(self, memory: Memory, beams: int, steps: int, apart: bool = False) -> Cache:
-        return Cache.empty(memory, beams, steps, apart)
+    def init_cache(self, source: Encoded, user: CacheUser) -> Cache:
+        return Cache.empty(source.cross_kv, source.bias, user)
 
     def step(
         self, cache: Cache, tokens: Int[Array, "document beam"], position: Int[Array, " document"]
     ) -> tuple[Float[Array, "document beam vocab"], Float[Array, "document beam source"], Cache]:
         cache, slots = cache.claim(position)
-        memory, bias = cache.memory, mask_bias(cache.ancestry)[:, None]
+        bias = mask_bias(cache.ancestry)[:, None]
         if self.decoder.relative:
             bias += self.decoder.relative(position[:, None], cache.positions)
         x = self.decoder.embed(self.table, tokens, position[:, None])
-        prefixes, attention = [], []
-        for layer, past, source in zip(
-            self.decoder_layers, cache.layers, memory.layers, strict=True
+        pooled, prefixes, attention = self._pooled_heads(), [], []
+        for layer, past, kv, heads in zip(
+            self.decoder_layers, cache.layers, cache.cross_kv, pooled, strict=True
         ):
             x, prefix = layer.attend_to_prefixes(x, past, slots, bias)
-            x, probabilities = layer.attend_to_source(x, source, memory.bias)
+            x, share = layer.attend_to_source(x, kv, cache.source_bias, heads)
             prefixes.append(prefix)
-            attention.append(probabilities)
-        return self.logits(x), _mean(attention), cache._replace(layers=tuple(prefixes))
+            attention.append(share)
+        return self.logits(x), _mean(attention, pooled), cache._replace(layers=tuple(prefixes))
 
     def reorder(self, cache: Cache, parents: Int[Array, "document beam"]) -> Cache:
         return cache.reorder(parents)
 
+    def _pooled_heads(self) -> Bool[np.ndarray, "layer head"]:
+        shape = len(self.decoder_layers), self.decoder_layers[0].cross_attention.heads
+        pooled = np.full(shape, self.pooling is None)
+        for pair in self.pooling or ():
+            pooled[pair] = True
+        return pooled
+
 
 @jax.jit
-def _causal_bias(
-    relative: RelativeBias | None, positions: Int[Array, " step"]
-) -> Float[Array, "1 #head step step"]:
+def _shifted_inputs(
+    decoder: Ends, table: Matrix, start: int, targets: Int[Array, "document step"]
+) -> tuple[Float[Array, "document step width"], Float[Array, "1 #head step step"]]:
+    """Each step reads the target before its own, and sees no later one."""
+    positions = jnp.arange(targets.shape[1])
+    x = decoder.embed(table, jnp.roll(targets, 1, axis=1).at[:, 0].set(start), positions)
     bias = mask_bias(positions <= positions[:, None])[None, None]
-    return bias + relative(positions, positions) if relative else bias
+    return x, bias + decoder.relative(positions, positions) if decoder.relative else bias
 
 
 @jax.jit
-def _mean(arrays: list[Array]) -> Array:
-    return sum(arrays[1:], arrays[0]) / len(arrays)
+def _mean(sums: list[Array], pooled: Bool[Array, "layer head"]) -> Array:
+    return sum(sums[1:], sums[0]) / pooled.sum(dtype=jnp.float32)

@@ -1,24 +1,55 @@
-"""The array-level API: search and sampling over any decoder. Knows no model, text or file."""
+"""Beam search and sampling over any decoder, with their plug-ins. Knows no model, text or file."""
 
 from attaware_jax.search.beam import Search, beam_search
-from attaware_jax.search.constraints import Constraint, MinSteps, NoRepeatedNgram
-from attaware_jax.search.loop import Decoder, Hypotheses, Step
+from attaware_jax.search.constraints import (
+    BanAfterFirst,
+    Constraint,
+    ForceFirst,
+    ForceLast,
+    ForcePrefix,
+    MinSteps,
+    NoRepeatedNgram,
+    RepetitionPenalty,
+)
+from attaware_jax.search.loop import Beams, Decoder, Hypotheses, State, Step, advance
 from attaware_jax.search.sampling import Sampling, sample
 from attaware_jax.search.scorers import AttentionAware, Likelihood, Rescored, Scorer
+from attaware_jax.search.stopping import (
+    EnoughFinished,
+    FinishedAndPast,
+    NoLikelyGain,
+    NoPossibleGain,
+    Progress,
+    StoppingRule,
+)
 
 __all__ = [
     "AttentionAware",
+    "BanAfterFirst",
+    "Beams",
     "Constraint",
     "Decoder",
+    "EnoughFinished",
+    "FinishedAndPast",
+    "ForceFirst",
+    "ForceLast",
+    "ForcePrefix",
     "Hypotheses",
     "Likelihood",
     "MinSteps",
+    "NoLikelyGain",
+    "NoPossibleGain",
     "NoRepeatedNgram",
+    "Progress",
+    "RepetitionPenalty",
     "Rescored",
     "Sampling",
     "Scorer",
     "Search",
+    "State",
     "Step",
+    "StoppingRule",
+    "advance",
     "beam_search",
     "sample",
 ]

@@ -1,6 +1,6 @@
 """The one beam search, at fixed shapes. Every method is this step with other plug-ins."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -10,7 +10,7 @@ from jaxtyping import Array, ArrayLike, Float, Int
 
 from attaware_jax.search import loop
 from attaware_jax.search.constraints import Constraint, constrain
-from attaware_jax.search.loop import Beams, Decoder, Hypotheses, State, take
+from attaware_jax.search.loop import Beams, Decoder, EndTokens, Hypotheses, State, take
 from attaware_jax.search.scorers import Scorer, Scores
 from attaware_jax.search.stopping import EnoughFinished, Progress, StoppingRule
 
@@ -22,7 +22,7 @@ class Search(struct.PyTreeNode):
         beams: The beam size, K.
         capacity: The length of the token buffers.
         start_token: The decoder's first input.
-        end_token: The token that finishes a beam.
+        end_token: The token that finishes a beam, or a tuple of them.
         max_steps: The most tokens to generate, up to `capacity`, for all documents or for each.
         scorer: Decides which beams survive and which one wins.
         constraints: Applied to the log-probabilities in order.
@@ -32,15 +32,18 @@ class Search(struct.PyTreeNode):
 
     beams: int = struct.field(pytree_node=False)
     capacity: int = struct.field(pytree_node=False)
-    start_token: Int[ArrayLike, ""]
-    end_token: Int[ArrayLike, ""]
+    start_token: Int[ArrayLike, "#document"]
+    end_token: EndTokens
     max_steps: Int[ArrayLike, "#document"]
     scorer: Scorer
     constraints: tuple[Constraint, ...] = ()
     stopping: StoppingRule = EnoughFinished()
     keep: int | None = struct.field(pytree_node=False, default=None)
 
+    reorders_beams: ClassVar[bool] = True
+
     def init(self, cache: Any, source_length: int) -> State:
+        """The state before the first step."""
         places = max(self.keep or 2 * self.beams - 1, self.beams)
         state = loop.first_state(self, cache, source_length, places)
         live = state.live._replace(
@@ -50,19 +53,21 @@ class Search(struct.PyTreeNode):
         return state._replace(live=live)
 
     def step(self, decoder: Decoder, state: State) -> State:
+        """One step for all documents, done or not. `advance` freezes those that are."""
         live, k = state.live, self.beams
         log_probs, view, cache = loop.predict(decoder, self, state)
         log_probs = constrain(self.constraints, log_probs, view)
         scorer_state, bonus = self.scorer.step(live.scorer_state, view)
 
-        # Each beam has one end token, so the best 2K continuations hold K that go on.
-        score, parents, tokens = _best_continuations(live.score + bonus, log_probs, 2 * k)
+        # With one end token for each beam, the best 2K continuations hold K that go on.
+        count = (1 + len(jax.tree.leaves(self.end_token))) * k
+        score, parents, tokens = _best_continuations(live.score + bonus, log_probs, count)
         view, scorer_state = take((view, scorer_state), parents)
         view = loop.append(view, tokens)
-        ends = (tokens == self.end_token) | (view.t == view.max_steps)
+        ends = loop.is_end(tokens, self.end_token) | (view.t == view.max_steps)
 
         # As in transformers, a continuation may finish only if it is among the best K.
-        finishes = ends & (jnp.arange(2 * k) < k) & (score > -jnp.inf)
+        finishes = ends & (jnp.arange(count) < k) & (score > -jnp.inf)
         final = jnp.where(finishes, self.scorer.final(scorer_state, view, score), -jnp.inf)
         finished = _merge(state.finished, loop.ending(view, final, score))
 
@@ -76,14 +81,21 @@ class Search(struct.PyTreeNode):
         return State(t, done, live, finished, decoder.reorder(cache, parents))
 
 
-def beam_search(decoder: Decoder, search: Search, cache: Any, source_length: int) -> Hypotheses:
+def beam_search(
+    decoder: Decoder, search: Search, cache: Any, source_length: int | None = None
+) -> Hypotheses:
     """Run a batch to the end, and give its hypotheses best first. May be called inside `jax.jit`.
 
     Args:
         decoder: The model.
         search: The beam size and the plug-ins.
         cache: The decoder's first cache, for `search.beams` beams a document.
-        source_length: The length of the attention that the decoder returns.
+        source_length: The length of the attention that the decoder returns. Found by tracing a
+            step, if left out.
+
+    Example:
+        >>> found = beam_search(model, search, model.init_cache(source, search))
+        >>> best = tokenizer.decode(found.tokens[0, 0, : found.length[0, 0]])
     """
     return loop.run(decoder, search, cache, source_length)
 

@@ -7,10 +7,9 @@ import jax.numpy as jnp
 from flax import struct
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
-from attaware_jax.search.loop import Step, per_document
+from attaware_jax.search.loop import EndTokens, Step, Token, is_end, per_document
 
 LogProbs = Float[Array, "document beam vocab"]
-Token = Int[ArrayLike, ""]
 
 
 class Constraint(Protocol):
@@ -56,7 +55,7 @@ class NoRepeatedNgram(struct.PyTreeNode):
 class MinSteps(struct.PyTreeNode):
     """Bans the end token before step `steps`."""
 
-    end_token: Token
+    end_token: EndTokens
     steps: Int[ArrayLike, "#document"]
 
     def __call__(self, log_probs: LogProbs, step: Step) -> LogProbs:
@@ -64,6 +63,8 @@ class MinSteps(struct.PyTreeNode):
 
 
 class BanAfterFirst(struct.PyTreeNode):
+    """Bans `token`, usually `<s>`, from the second step on."""
+
     token: Token
 
     def __call__(self, log_probs: LogProbs, step: Step) -> LogProbs:
@@ -71,13 +72,27 @@ class BanAfterFirst(struct.PyTreeNode):
 
 
 class ForceFirst(struct.PyTreeNode):
+    """Forces `token` at the first step, at no cost: `forced_bos_token_id`."""
+
     token: Token
 
     def __call__(self, log_probs: LogProbs, step: Step) -> LogProbs:
         return _force(log_probs, self.token, step.t == 1)
 
 
+class ForcePrefix(struct.PyTreeNode):
+    """Forces the first tokens, at no cost. `tokens` is `[document, step]`, padded with −1."""
+
+    tokens: Int[ArrayLike, "#document step"]
+
+    def __call__(self, log_probs: LogProbs, step: Step) -> LogProbs:
+        due = jnp.take_along_axis(jnp.asarray(self.tokens), step.t - 1, axis=1, fill_value=-1)
+        return _force(log_probs, due[..., None], due >= 0)
+
+
 class ForceLast(struct.PyTreeNode):
+    """Forces `token` at the length cap, at no cost: `forced_eos_token_id`."""
+
     token: Token
 
     def __call__(self, log_probs: LogProbs, step: Step) -> LogProbs:
@@ -95,8 +110,8 @@ def _set(
     return log_probs.at[document, beam, chosen].set(values, mode="drop")
 
 
-def _ban(log_probs: LogProbs, token: Token, when: Bool[Array, "document beam"]) -> LogProbs:
-    is_token = jnp.arange(log_probs.shape[-1]) == token
+def _ban(log_probs: LogProbs, token: EndTokens, when: Bool[Array, "document beam"]) -> LogProbs:
+    is_token = is_end(jnp.arange(log_probs.shape[-1]), token)
     return jnp.where(when[..., None] & is_token, -jnp.inf, log_probs)
 
 

@@ -4,6 +4,8 @@ Each document has its own step counter and freezes when it is done. So `advance`
 part-way, have finished documents replaced, and be entered again.
 """
 
+from functools import reduce
+from operator import or_
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import jax
@@ -12,6 +14,8 @@ from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, Shaped
 
 Tree = TypeVar("Tree")
+Token = Int[ArrayLike, ""]
+EndTokens = Token | tuple[Token, ...]
 
 
 class Decoder(Protocol):
@@ -79,7 +83,14 @@ class Hypotheses(NamedTuple):
 
 
 class Beams(NamedTuple):
-    """Prefixes that may go on. A score of −∞ marks an unused beam."""
+    """Prefixes that may go on. Every array leads with `[document, beam]`.
+
+    Attributes:
+        tokens: The start token, and then what the beam has written.
+        score: The running score, or −∞ for an unused beam.
+        spent: The attention spent on each source position.
+        scorer_state: Whatever the scorer keeps.
+    """
 
     tokens: Int[Array, "document beam position"]
     score: Float[Array, "document beam"]
@@ -88,6 +99,16 @@ class Beams(NamedTuple):
 
 
 class State(NamedTuple):
+    """A loop between two steps. `Search.init` makes the first, and `advance` moves it on.
+
+    Attributes:
+        steps: How many tokens each document has generated.
+        done: Which documents have ended.
+        live: The beams that go on.
+        finished: The best hypotheses so far.
+        cache: The decoder's own.
+    """
+
     steps: Int[Array, " document"]
     done: Bool[Array, " document"]
     live: Beams
@@ -105,7 +126,7 @@ class Loop(Protocol):
     def capacity(self) -> int: ...
 
     @property
-    def start_token(self) -> Int[ArrayLike, ""]: ...
+    def start_token(self) -> Int[ArrayLike, "#document"]: ...
 
     @property
     def max_steps(self) -> Int[ArrayLike, "#document"]: ...
@@ -115,13 +136,24 @@ class Loop(Protocol):
     def step(self, decoder: Decoder, state: State) -> State: ...
 
 
-def run(decoder: Decoder, loop: Loop, cache: Any, source_length: int) -> Hypotheses:
+def run(decoder: Decoder, loop: Loop, cache: Any, source_length: int | None) -> Hypotheses:
+    if source_length is None:
+        tokens = jnp.zeros((len(jax.tree.leaves(cache)[0]), loop.beams), jnp.int32)
+        _, attention, _ = jax.eval_shape(lambda: decoder.step(cache, tokens, tokens[:, 0]))
+        source_length = attention.shape[-1]
     state = loop.init(cache, source_length)
     return advance(decoder, loop, state, until_done=len(state.done)).finished
 
 
 def advance(decoder: Decoder, loop: Loop, state: State, until_done: Int[ArrayLike, ""]) -> State:
-    """Step until at least `until_done` documents are done."""
+    """Step a `Search` or a `Sampling` until at least `until_done` documents are done.
+
+    Example:
+        >>> state = search.init(model.init_cache(source, search), source.length)
+        >>> state = advance(model, search, state, until_done=1)
+        >>> bool(state.done.any())
+        True
+    """
 
     def step(state: State) -> State:
         moved = loop.step(decoder, state)
@@ -136,12 +168,12 @@ def advance(decoder: Decoder, loop: Loop, state: State, until_done: Int[ArrayLik
 
 def first_state(loop: Loop, cache: Any, source_length: int, places: int) -> State:
     documents = len(jax.tree.leaves(cache)[0])
-    beams = documents, loop.beams
+    beams, start = (documents, loop.beams), per_document(loop.start_token)[..., None]
     return State(
         steps=jnp.zeros(documents, jnp.int32),
         done=jnp.zeros(documents, bool),
         live=Beams(
-            tokens=jnp.full((*beams, 1 + loop.capacity), loop.start_token, jnp.int32),
+            tokens=jnp.full((*beams, 1 + loop.capacity), start, jnp.int32),
             score=jnp.zeros(beams, jnp.float32),
             spent=jnp.zeros((*beams, source_length), jnp.float32),
             scorer_state=None,
@@ -171,6 +203,16 @@ def predict(
 def append(view: Step, tokens: Int[Array, "document beam"]) -> Step:
     is_new = jnp.arange(view.tokens.shape[-1]) == view.t[..., None]
     return view._replace(tokens=jnp.where(is_new, tokens[..., None], view.tokens))
+
+
+def recent_tokens(step: Step, count: int) -> Int[Array, "document beam count"]:
+    """Each beam's last tokens. The start token fills in for those before it."""
+    positions = step.t[..., None] + jnp.arange(-count, 0)
+    return jnp.take_along_axis(step.tokens, positions.clip(0), axis=-1)
+
+
+def is_end(tokens: Int[Array, "*shape"], end_token: EndTokens) -> Bool[Array, "*shape"]:
+    return reduce(or_, (tokens == each for each in jax.tree.leaves(end_token)))
 
 
 def ending(

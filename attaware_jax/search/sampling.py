@@ -1,6 +1,6 @@
 """Epsilon sampling (Hewitt et al., 2022). A document's samples share its source, as beams do."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -9,7 +9,9 @@ from jaxtyping import Array, ArrayLike, Float, Int, Key, UInt32
 
 from attaware_jax.search import loop
 from attaware_jax.search.constraints import Constraint, constrain
-from attaware_jax.search.loop import Beams, Decoder, Hypotheses, State
+from attaware_jax.search.loop import Beams, Decoder, EndTokens, Hypotheses, State
+
+Keys = Key[Array, "*document"] | UInt32[ArrayLike, "*document 2"]
 
 
 class Sampling(struct.PyTreeNode):
@@ -17,30 +19,35 @@ class Sampling(struct.PyTreeNode):
 
     Attributes:
         beams: How many samples to draw for each document.
-        keys: Threefry key data for each document, so that its samples ignore its neighbours.
+        keys: A PRNG key for each document, so that its samples ignore its neighbours; or one key,
+            which is split. Typed keys and Threefry key data both serve.
         epsilon: Tokens less probable than this are never drawn, short of the likeliest.
     """
 
     beams: int = struct.field(pytree_node=False)
     capacity: int = struct.field(pytree_node=False)
-    start_token: Int[ArrayLike, ""]
-    end_token: Int[ArrayLike, ""]
+    start_token: Int[ArrayLike, "#document"]
+    end_token: EndTokens
     max_steps: Int[ArrayLike, "#document"]
-    keys: UInt32[ArrayLike, "document 2"]
+    keys: Keys
     constraints: tuple[Constraint, ...] = ()
     epsilon: float = struct.field(pytree_node=False, default=0.02)
 
+    reorders_beams: ClassVar[bool] = False
+
     def init(self, cache: Any, source_length: int) -> State:
+        """The state before the first step."""
         return loop.first_state(self, cache, source_length, places=self.beams)
 
     def step(self, decoder: Decoder, state: State) -> State:
+        """One more token for every sample."""
         log_probs, view, cache = loop.predict(decoder, self, state)
         t = view.t[:, 0]
         tokens, log_prob = self._draw(constrain(self.constraints, log_probs, view), t)
         view, score = loop.append(view, tokens), state.live.score + log_prob
 
         is_live = state.finished.length == 0
-        ends = is_live & ((tokens == self.end_token) | (view.t == view.max_steps))
+        ends = is_live & (loop.is_end(tokens, self.end_token) | (view.t == view.max_steps))
         ending = loop.ending(view, score / view.t.astype(jnp.float32), score)
         finished = loop.where(ends, ending, state.finished)
         live = Beams(view.tokens, score, view.spent, None)
@@ -54,12 +61,18 @@ class Sampling(struct.PyTreeNode):
         best, tokens = loop.likeliest(log_probs, count)
         probabilities = jnp.exp(best - jax.nn.logsumexp(log_probs, axis=-1, keepdims=True))
         allowed = jnp.where((probabilities >= self.epsilon).at[..., 0].set(True), best, -jnp.inf)
-        keys = jax.random.wrap_key_data(jnp.asarray(self.keys), impl="threefry2x32")
-        choice = jax.vmap(_choose)(keys, t, allowed)
+        choice = jax.vmap(_choose)(_one_for_each(self.keys, len(t)), t, allowed)
         return (
             jnp.take_along_axis(tokens, choice[..., None], axis=-1)[..., 0],
             jnp.take_along_axis(best, choice[..., None], axis=-1)[..., 0],
         )
+
+
+def _one_for_each(keys: Keys, documents: int) -> Key[Array, " document"]:
+    typed = jnp.asarray(keys)
+    if not jnp.issubdtype(typed.dtype, jax.dtypes.prng_key):
+        typed = jax.random.wrap_key_data(typed, impl="threefry2x32")
+    return typed if typed.ndim else jax.random.split(typed, documents)
 
 
 def _choose(
@@ -72,9 +85,16 @@ def _choose(
     return jax.vmap(jax.random.categorical)(keys, logits)
 
 
-def sample(decoder: Decoder, sampling: Sampling, cache: Any, source_length: int) -> Hypotheses:
+def sample(
+    decoder: Decoder, sampling: Sampling, cache: Any, source_length: int | None = None
+) -> Hypotheses:
     """Draw a batch's samples, each scored by its mean log-probability. See `beam_search`.
 
     `spent.mean(axis=1)` of the result is a budget that needs no training.
+
+    Example:
+        >>> sampling = aa.make_sampling(model.generation, jax.random.key(0), samples=3)
+        >>> sample(model, sampling, model.init_cache(source, sampling)).length.shape
+        (2, 3)
     """
     return loop.run(decoder, sampling, cache, source_length)

@@ -1,36 +1,104 @@
-"""One search in place of several that differ only in minimum length and final ranking.
+"""One loop in place of several, for one document.
 
-Neither changes the live beams. So a search that keeps whatever finishes, for as long as the most
-patient of them would run, holds the result of each. They must stop once K beams have finished,
-and have scorers with no state.
+Fewer samples are the first of more. And neither a minimum length nor the final ranking changes a
+search's live beams, so a search that keeps whatever finishes, for as long as the most patient of
+several would run, holds the result of each.
 """
+
+import hashlib
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from flax import struct
 from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Int
 
+from attaware_jax.search import scorers
 from attaware_jax.search.beam import Search
-from attaware_jax.search.loop import Hypotheses, Step, per_document, take
+from attaware_jax.search.constraints import MinSteps
+from attaware_jax.search.loop import Hypotheses, Loop, Step, per_document, take
+from attaware_jax.search.sampling import Sampling
 from attaware_jax.search.scorers import Scorer, Scores
-from attaware_jax.search.stopping import Progress
+from attaware_jax.search.stopping import EnoughFinished, Progress
+
+Reader = Callable[[Hypotheses], Hypotheses]
+
+# Sharing is opt-in, by exact type: a scorer's guide steers the live beams as it does, and has no
+# state. A reward that is listed reads only what a finished hypothesis keeps.
+_GUIDES: dict[type, Callable[[Any], Scorer | None]] = {
+    scorers.Likelihood: lambda scorer: scorers.Likelihood(),
+    scorers.AttentionAware: lambda scorer: scorer.replace(gamma=0.0, length_penalty=1.0),
+    scorers.Rescored: lambda scorer: (
+        _guide(scorer.scorer)
+        if type(scorer.reward) in (scorers.WithinBudget, scorers.NearLength, scorers.Coverage)
+        else None
+    ),
+}
 
 
-def keeping_all(search: Search, min_steps: Int[ArrayLike, "#document"], extra_steps: int) -> Search:
-    """`search`, whose own minimum is `extra_steps` lower, run on to the minimum `min_steps`."""
-    return search.replace(
+def course(loop: Loop, bias: ArrayLike | None) -> Hashable | None:
+    """Equal for loops that `merge` can join. None for one that must run alone."""
+    common = loop.replace(beams=1) if isinstance(loop, Sampling) else _unranked(loop, 0)
+    if common is None:
+        return None
+    leaves, structure = jax.tree.flatten((common, bias))
+    return structure, *(hashlib.sha256(np.asarray(leaf).tobytes()).digest() for leaf in leaves)
+
+
+def merge(loops: Sequence[Any]) -> tuple[Loop, list[Reader]]:
+    """One loop for all of the same `course`, and how each reads its hypotheses from that one's."""
+    if len(loops) == 1:
+        return loops[0], [lambda hypotheses: hypotheses]
+    if isinstance(loops[0], Sampling):
+        return max(loops, key=lambda each: each.beams), [partial(_first, s.beams) for s in loops]
+    minimums = [int(np.max(_minimum(search))) for search in loops]
+    search, low, high = _unranked(loops[0], min(minimums)), min(minimums), max(minimums)
+    assert search is not None
+    keeping_all = search.replace(
         scorer=_ByLength(search.scorer),
-        stopping=_EnoughFrom(min_steps),
-        keep=search.beams * (extra_steps + 2) - 1,
+        stopping=_EnoughFrom(high),
+        keep=search.beams * (high - low + 2) - 1,
     )
+    return keeping_all, [partial(_read, search) for search in loops]
+
+
+def _guide(scorer: Scorer) -> Scorer | None:
+    return _GUIDES[type(scorer)](scorer) if type(scorer) in _GUIDES else None
+
+
+def _minimum(search: Search) -> Int[ArrayLike, "#document"]:
+    return [each.steps for each in search.constraints if type(each) is MinSteps][-1]
+
+
+def _unranked(search: Any, minimum: int) -> Search | None:
+    """`search` with another minimum and no final ranking, if its result can be replayed."""
+    kinds, guide = [type(each) for each in search.constraints], _guide(search.scorer)
+    is_plain = type(search.stopping) is EnoughFinished and kinds.count(MinSteps) == 1
+    if guide is None or not is_plain or np.any(_minimum(search) > search.max_steps):
+        return None
+    steps = np.array([minimum], np.int32)
+    chain = (c.replace(steps=steps) if type(c) is MinSteps else c for c in search.constraints)
+    return search.replace(scorer=guide, constraints=tuple(chain))
+
+
+def _first(count: int, samples: Hypotheses) -> Hypotheses:
+    return Hypotheses(*(array[:count] for array in samples))
+
+
+def _read(search: Search, kept: Hypotheses) -> Hypotheses:
+    found = _replay(search, jax.tree.map(lambda array: array[None], kept))
+    return jax.tree.map(lambda array: np.array(array)[0], found)
 
 
 @jax.jit
-def replay(search: Search, min_steps: Int[ArrayLike, ""], kept: Hypotheses) -> Hypotheses:
-    """What `search`, with its minimum of `min_steps`, would have found."""
+def _replay(search: Search, kept: Hypotheses) -> Hypotheses:
+    """What `search` would have found."""
     k = search.beams
-    counts = (kept.score > -jnp.inf) & (kept.length >= min_steps)
+    counts = (kept.score > -jnp.inf) & (kept.length >= per_document(_minimum(search)))
     lengths = jnp.sort(jnp.where(counts, kept.length, search.capacity))
     counts &= kept.length <= lengths[:, k - 1 : k]
     tokens = jnp.insert(kept.tokens, 0, search.start_token, axis=-1)

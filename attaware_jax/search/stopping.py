@@ -8,7 +8,14 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 
 class Progress(NamedTuple):
-    """With K beams, `finished` holds the best K final scores in order, −∞ where there is none."""
+    """What a stopping rule sees after a step. Every array leads with `[document]`.
+
+    Attributes:
+        t: How many tokens have been generated.
+        max_steps: The cap on `t`.
+        best_live: The running score of the best beam that goes on.
+        finished: With K beams, the best K final scores in order, −∞ where there is none.
+    """
 
     t: Int[Array, " document"]
     max_steps: Int[Array, " document"]
@@ -17,7 +24,10 @@ class Progress(NamedTuple):
 
 
 class StoppingRule(Protocol):
-    def __call__(self, progress: Progress) -> Bool[Array, " document"]: ...
+    """Like a scorer, a pytree whose fields are scalars or lead with the document axis."""
+
+    def __call__(self, progress: Progress) -> Bool[Array, " document"]:
+        """Which documents are done."""
 
 
 class EnoughFinished(struct.PyTreeNode):

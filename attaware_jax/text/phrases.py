@@ -42,6 +42,10 @@ def find_spans(text: str, wanted: Any, role: str) -> list[Span]:
     )
 
 
+def holds(text: str, phrase: str) -> bool:
+    return re.search(_pattern(phrase), text, re.IGNORECASE) is not None
+
+
 def _sentences_with(text: str, phrase: str, role: str) -> list[Span]:
     if not phrase.strip():
         raise AttawareError(f"The {role} phrase is empty. Fill it in or leave it out.")

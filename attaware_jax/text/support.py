@@ -5,42 +5,9 @@ import re
 from attaware_jax.text.sentences import split_sentences
 
 _WORD = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+")
-_OPENERS = frozenset(
-    [
-        "a",
-        "after",
-        "an",
-        "and",
-        "as",
-        "at",
-        "before",
-        "but",
-        "by",
-        "for",
-        "from",
-        "her",
-        "his",
-        "however",
-        "if",
-        "in",
-        "it",
-        "its",
-        "last",
-        "meanwhile",
-        "now",
-        "of",
-        "on",
-        "since",
-        "that",
-        "the",
-        "their",
-        "then",
-        "this",
-        "to",
-        "when",
-        "while",
-        "with",
-    ]
+_OPENERS = re.compile(
+    "a|after|an|and|as|at|before|but|by|for|from|her|his|however|if|in|it|its|last|meanwhile|now|"
+    "of|on|since|that|the|their|then|this|to|when|while|with"
 )
 
 
@@ -52,7 +19,9 @@ def unsupported(summary: str, source: str) -> tuple[str, ...]:
         for index, word in enumerate(words):
             is_name = word[0].isupper()
             if index == 0:
-                is_name &= "".join(words[1:2])[:1].isupper() and word.lower() not in _OPENERS
+                is_name &= "".join(words[1:2])[:1].isupper() and not _OPENERS.fullmatch(
+                    word.lower()
+                )
             if (is_name or word[0].isdigit()) and _plain(word) not in known:
                 found.append(word)
     return tuple(dict.fromkeys(found))

@@ -1,21 +1,25 @@
 """`train`: pairs in, a predictor's folder out."""
 
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import jax
+import jax.numpy as jnp
+import optax
 from flax import nnx
 
-from attaware_jax.budgets.predictor import Predictor, architecture_for
+from attaware_jax.budgets.predictor import Predictor
 from attaware_jax.cluster import Cluster
 from attaware_jax.data.input import reading_options
 from attaware_jax.errors import AttawareError, is_out_of_memory
 from attaware_jax.files import cache_folder
+from attaware_jax.models.choices import DEFAULT_MODEL, Precision
+from attaware_jax.models.loading import load
+from attaware_jax.models.model import Model
 from attaware_jax.models.placement import Placement
-from attaware_jax.models.pretrained import Pretrained, load_pretrained
-from attaware_jax.options import DEFAULT_MODEL, Precision
 from attaware_jax.training.batches import Batches
 from attaware_jax.training.loop import fit
 from attaware_jax.training.options import TrainingOptions
@@ -36,6 +40,7 @@ class TrainingResult:
         overlap: Its mean Σ min(Ô/Ẑ, O/Z) on validation.
         length_miss: Its mean |Ẑ − Z| there, in tokens.
         bad_rows: How many rows were reported and left out.
+        predictor: The module itself, which serves as `predictor` too.
     """
 
     folder: Path
@@ -43,6 +48,7 @@ class TrainingResult:
     overlap: float
     length_miss: float
     bad_rows: int
+    predictor: Predictor | None = field(default=None, repr=False, compare=False)
 
 
 def train(
@@ -53,9 +59,13 @@ def train(
     validation_split: str | None = None,
     model: str | Path = DEFAULT_MODEL,
     precision: Precision | None = None,
-    init: str | Path | None = None,
+    init: str | Path | Predictor | None = None,
     allow_other_model: bool = False,
     cache: str | Path | None = None,
+    revision: str | None = None,
+    network: nnx.Module | None = None,
+    optimizer: optax.GradientTransformation | None = None,
+    pooling: Iterable[Any] | None = None,
     **options: Any,
 ) -> TrainingResult:
     """Train a budget predictor for a frozen model. The same call resumes an interrupted run.
@@ -73,18 +83,33 @@ def train(
         init: A predictor to adapt, in place of starting from random weights.
         allow_other_model: Accept an `init` made for other weights of the same shapes.
         cache: Where encoder states and targets are kept; `~/.cache/attaware/targets` by default.
+        revision: The model's branch, tag or commit on the hub.
+        network: Your own module from `Features` to budgets, in place of the preset's. A copy is
+            trained, on the preset's loss.
+        optimizer: Your own optax optimiser, in place of the preset's and its schedule.
+        pooling: The heads whose attention makes a budget, as `Model.with_pooling` takes them.
         **options: `preset`, `targets`, `epochs`, `steps`, `batch_size`, `accumulate`,
-            `learning_rate`, `checkpoint_every`, `stream` and `seed`; and for reading, `column`,
-            `reference_column`, `format`, `encoding`, `config`, `split` and `limit`.
+            `learning_rate`, `checkpoint_every`, `stream` and `seed`; and those of `rows`.
+
+    Example:
+        >>> result = aa.train(pairs, "trained", optimizer=optax.adamw(1e-3), steps=2)
+        >>> summarizer = aa.Summarizer.from_pretrained(predictor=result.folder)
     """
     reading, chosen = reading_options(options), from_keywords(TrainingOptions, options)
+    if optimizer is not None and chosen.learning_rate is not None:
+        raise AttawareError("Your optimizer has its own learning rate. Leave learning_rate out.")
     folder = Path(output).expanduser()
     precision = precision or earlier_settings(folder).get("precision")
-    earlier = None if init is None else Predictor.load(init)
-    pretrained = load_pretrained(model, precision)
-    start = _starting_point(pretrained, earlier, chosen, allow_other_model)
+    earlier = Predictor.load(init, network=network) if isinstance(init, str | Path) else init
+    frozen, tokenizer = load(
+        model, revision=revision, precision=precision, devices=jax.local_devices()
+    )
+    frozen = frozen.with_pooling(earlier.pooling if earlier and pooling is None else pooling)
+    start = _starting_point(frozen, earlier, network, chosen, allow_other_model)
+    is_custom = start.architecture.kind == "custom"
 
-    read = partial(read_pairs, pretrained=pretrained, needs_reference=chosen.targets != "samples")
+    needs_reference = chosen.targets != "samples"
+    read = partial(read_pairs, model=frozen, tokenizer=tokenizer, needs_reference=needs_reference)
     training, bad_rows = read(data, reading)
     if validation is None and validation_split is None:
         training, held_out = hold_out(training, chosen.seed)
@@ -93,44 +118,75 @@ def train(
         held_out, more = read(data if validation is None else validation, reading)
         bad_rows += more
 
-    plan = Plan.resolve(chosen, start.architecture.kind, len(training), earlier is not None)
+    preset: Any = (chosen.preset or "small") if is_custom else start.architecture.kind
+    plan = Plan.resolve(chosen, preset, len(training), earlier is not None)
     settings = asdict(plan) | {
-        "model": pretrained.fingerprint,
-        "precision": pretrained.precision,
+        "model": frozen.fingerprint,
+        "precision": frozen.precision,
+        "pooling": frozen.pooling,
+        "network": start.digest() if is_custom else None,
+        "optimizer": optimizer and _behaviour(optimizer, nnx.state(start.network, nnx.Param)),
         "init": earlier.digest() if earlier else None,
         "training data": digest(training),
         "validation data": digest(held_out),
     }
     root = cache_folder() / "targets" if cache is None else Path(cache).expanduser()
-    targets = None if chosen.stream else TargetCache(root, pretrained)
-    batches = Batches(pretrained, targets, Placement(jax.devices()))
+    targets = None if chosen.stream else TargetCache(root, frozen)
+    batches = Batches(frozen, targets, Placement(jax.devices()))
     with RunFolder(folder, settings, Cluster.current()) as run:
         try:
             batches.fill_cache(held_out + training)
-            best = fit(start, plan, training, held_out, batches, run, chosen.accumulate)
+            optimizer = optimizer or plan.optimizer()
+            best = fit(start, plan, optimizer, training, held_out, batches, run, chosen.accumulate)
         except Exception as error:
             if not is_out_of_memory(error):
                 raise
             raise AttawareError(
                 f"Not enough memory to train. Go on with --accumulate {2 * chosen.accumulate}."
             ) from error
-    return TrainingResult(folder, best["step"], best["overlap"], best["length_miss"], bad_rows)
+    Cluster.current().wait("saved")
+    saved = Predictor.load(folder, network=start.network)
+    scores = best["step"], best["overlap"], best["length_miss"]
+    return TrainingResult(folder, *scores, bad_rows, saved)
 
 
 def _starting_point(
-    pretrained: Pretrained,
+    model: Model,
     earlier: Predictor | None,
+    network: nnx.Module | None,
     options: TrainingOptions,
     allow_other_model: bool,
 ) -> Predictor:
+    """With weights of its own, so that the caller's stay as they are."""
     if earlier is None:
-        architecture = architecture_for(pretrained, options.preset or "small")
-        network = architecture.build(nnx.Rngs(options.seed))
+        chosen = network or options.preset or "small"
+        start = Predictor.new(model, chosen, rngs=nnx.Rngs(options.seed))
     else:
-        earlier.check_fits(pretrained, allow_other_model)
-        architecture, network = earlier.architecture, earlier.network
-        if options.preset not in (None, architecture.kind):
+        earlier.check_fits(model, allow_other_model)
+        kind = earlier.architecture.kind
+        if kind != "custom" and options.preset not in (None, kind):
             raise AttawareError(
-                f"The predictor to adapt has the preset {architecture.kind!r}. Leave --preset out."
+                f"The predictor to adapt has the preset {kind!r}. Leave --preset out."
             )
-    return Predictor(architecture, network, pretrained.name, pretrained.fingerprint)
+        start = Predictor.new(model, earlier.network).noted(
+            architecture=asdict(earlier.architecture)
+        )
+    if jax.tree.leaves(nnx.state(start.network, nnx.Any(nnx.RngState, nnx.BatchStat))):
+        raise AttawareError(
+            "The network has dropout or batch statistics, which `train` does not update. "
+            "Leave them out, or train it in a loop of your own with `budget_loss`."
+        )
+    return jax.tree.map(lambda leaf: leaf, start)
+
+
+def _behaviour(optimizer: optax.GradientTransformation, params: nnx.State) -> str:
+    """A function cannot be recorded, so a resumed run compares the size of its first updates."""
+    weights = nnx.to_pure_dict(params)
+
+    def step(state: optax.OptState, gradient: jax.Array) -> tuple[optax.OptState, jax.Array]:
+        gradients = jax.tree.map(lambda weight: jnp.full_like(weight, gradient), weights)
+        updates, state = optimizer.update(gradients, state, weights)
+        return state, optax.tree.norm(updates)
+
+    _, sizes = jax.lax.scan(step, optimizer.init(weights), jnp.array([1.0, -2.0, 4.0]))
+    return " ".join(f"{size:.3g}" for size in sizes.tolist())

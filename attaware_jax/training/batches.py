@@ -11,9 +11,9 @@ from jaxtyping import Array, Float
 from attaware_jax.budgets.networks import Features
 from attaware_jax.cluster import Cluster
 from attaware_jax.errors import AttawareError
-from attaware_jax.models.batching import coarse_bucket, length_mask, pad_stack, round_up
+from attaware_jax.models.model import Model
+from attaware_jax.models.padding import coarse_bucket, length_mask, pad_stack, round_up
 from attaware_jax.models.placement import Placement
-from attaware_jax.models.pretrained import Pretrained
 from attaware_jax.progress import progress_bar
 from attaware_jax.training.targets import Example, TargetCache, TokenPair, compute_examples
 
@@ -31,14 +31,12 @@ class Batch(NamedTuple):
 class Batches:
     """With no cache, every example is computed when it is asked for."""
 
-    def __init__(
-        self, pretrained: Pretrained, cache: TargetCache | None, placement: Placement
-    ) -> None:
+    def __init__(self, model: Model, cache: TargetCache | None, placement: Placement) -> None:
         self.placement = placement
-        self._pretrained = pretrained
+        self._model = model
         self._cache = cache
         self._cluster = Cluster.current()
-        local = pretrained.placement
+        local = Placement.of(model)
         self._group = len(local) * (1 if local.is_cpu else _PAIRS_PER_ACCELERATOR)
 
     def fill_cache(self, pairs: Sequence[TokenPair]) -> None:
@@ -48,7 +46,7 @@ class Batches:
         missing = sorted(
             (pair for pair in own if pair not in self._cache), key=lambda p: -len(p.source)
         )
-        needed = 2 * self._pretrained.config.width * sum(len(pair.source) for pair in missing)
+        needed = 2 * self._model.config.width * sum(len(pair.source) for pair in missing)
         if needed * self._cluster.size > shutil.disk_usage(self._cache.folder).free:
             raise AttawareError(
                 f"The targets need {needed * self._cluster.size / 1e9:.1f} GB, more than is free "
@@ -65,7 +63,7 @@ class Batches:
         missing = [index for index, example in enumerate(found) if example is None]
         for start in range(0, len(missing), self._group):
             group = missing[start : start + self._group]
-            computed = compute_examples(self._pretrained, [pairs[index] for index in group])
+            computed = compute_examples(self._model, [pairs[index] for index in group])
             for index, example in zip(group, computed, strict=True):
                 found[index] = example
                 if self._cache:
@@ -78,7 +76,7 @@ class Batches:
         for start in range(0, len(pairs), size):
             part = pairs[start : start + size]
             length = coarse_bucket(
-                max(len(pair.source) for pair in part), self._pretrained.positions
+                max(len(pair.source) for pair in part), self._model.config.positions
             )
             rows = np.array(self._cluster.share(size))
             unique, repeats = np.unique(np.minimum(rows, len(part) - 1), return_inverse=True)

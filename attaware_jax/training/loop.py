@@ -2,18 +2,18 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
+import optax
 
-from attaware_jax.budgets.networks import Features, Network, SmallNetwork, predict
+from attaware_jax.budgets.networks import Features, SmallNetwork, calibrate
 from attaware_jax.budgets.predictor import Predictor
 from attaware_jax.cluster import Cluster
 from attaware_jax.errors import AttawareError
-from attaware_jax.models.batching import length_mask, pad_stack
+from attaware_jax.models.padding import length_mask, pad_stack
 from attaware_jax.progress import progress_bar
 from attaware_jax.training.batches import Batches
 from attaware_jax.training.plan import Plan, shuffled
@@ -28,6 +28,7 @@ _PAIRS_FOR_STATISTICS = 128
 def fit(
     start: Predictor,
     plan: Plan,
+    optimizer: optax.GradientTransformation,
     training: Sequence[TokenPair],
     validation: Sequence[TokenPair],
     batches: Batches,
@@ -38,7 +39,7 @@ def fit(
     if isinstance(start.network, SmallNetwork):
         sample = shuffled(len(training), plan.seed, 0)[:_PAIRS_FOR_STATISTICS]
         _calibrate(start.network, batches.examples([training[i] for i in sample]), plan.is_adapting)
-    stepper, is_leader = Stepper(start.network, plan), Cluster.current().is_leader
+    stepper, is_leader = Stepper(start.network, plan, optimizer), Cluster.current().is_leader
     done, state = run.restore(batches.placement.replicate(jax.tree.map(np.array, stepper.first)))
     part_size = math.ceil(plan.batch_size / accumulate)
 
@@ -49,8 +50,10 @@ def fit(
         run.log(line)
         bar.set_postfix(overlap=f"{line['overlap']:.3f}", length_miss=f"{line['length_miss']:.1f}")
         if is_leader and _best(run) is line:
-            network = stepper.network(*jax.tree.map(np.array, (state.params, state.statistics)))
-            replace(start, network=network, training=asdict(plan) | {"best": line}).save(run.folder)
+            weights = jax.tree.map(np.array, (state.params, state.statistics))
+            best = start.noted(training=asdict(plan) | {"best": line})
+            best.network = stepper.network(*weights)
+            best.save(run.folder)
 
     with progress_bar(
         total=plan.steps, initial=done, desc="Training", unit="step", disable=not is_leader
@@ -88,24 +91,10 @@ def _best(run: RunFolder) -> dict[str, Any]:
 
 
 def _calibrate(network: SmallNetwork, examples: list[Example], is_adapting: bool) -> None:
-    """Standardise the states, and scale the length to this data, which gradients do only slowly."""
-    if not is_adapting:
-        states = np.concatenate([example.states for example in examples])
-        network.state_mean[...] = jnp.asarray(states.mean(axis=0, dtype=np.float32))
-        network.state_scale[...] = jnp.asarray(states.std(axis=0, dtype=np.float32) + 1e-6)
-    length = max(len(example.budget) for example in examples)
-    ratios = [
-        example.budget.sum() / _length(network, _features(example, length)) for example in examples
-    ]
-    network.typical_length[...] *= np.median(ratios)
-
-
-def _features(example: Example, length: int) -> Features:
-    states, opening = pad_stack([example.states], length), pad_stack([example.opening], length)
-    mask = length_mask([len(example.budget)], length)
-    return Features(jnp.asarray(states, jnp.float32), jnp.asarray(opening), jnp.asarray(mask))
-
-
-@jax.jit
-def _length(network: Network, features: Features) -> jax.Array:
-    return predict(network, features).sum()
+    states, opening, budgets = zip(*examples, strict=True)
+    sizes = [len(budget) for budget in budgets]
+    arrays: Any = (
+        *(pad_stack(each, max(sizes)) for each in (states, opening)),
+        length_mask(sizes, max(sizes)),
+    )
+    calibrate(network, Features(*arrays), np.array([each.sum() for each in budgets]), is_adapting)

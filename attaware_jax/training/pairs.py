@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from attaware_jax.data.input import InputOptions
 from attaware_jax.data.pairs import usable_pairs
 from attaware_jax.errors import AttawareError
-from attaware_jax.models.pretrained import Pretrained
+from attaware_jax.models.model import Model
+from attaware_jax.models.tokenizer import Tokenizer
 from attaware_jax.progress import progress_bar
 from attaware_jax.training.plan import shuffled
 from attaware_jax.training.targets import TokenPair
@@ -21,13 +22,17 @@ class Pairs(NamedTuple):
 
 
 def read_pairs(
-    data: Any, options: InputOptions, pretrained: Pretrained, needs_reference: bool = True
+    data: Any,
+    options: InputOptions,
+    model: Model,
+    tokenizer: Tokenizer,
+    needs_reference: bool = True,
 ) -> Pairs:
     """A bad row is reported and left out."""
     texts = progress_bar(
         usable_pairs(data, options, needs_reference), "Reading", unit="pair", delay=3
     )
-    found = [pair and TokenPair.of(pretrained, *pair) for pair in texts]
+    found = [pair and TokenPair.of(model, tokenizer, *pair) for pair in texts]
     good = [pair for pair in found if pair]
     return Pairs(good, len(found) - len(good))
 

@@ -18,6 +18,8 @@ _LONGEST_WARM_UP = 1000
 
 @dataclass(frozen=True)
 class Plan:
+    """A run's record stores these fields by name."""
+
     preset: Literal["small", "paper"]
     is_adapting: bool
     pairs: int

@@ -9,8 +9,8 @@ import optax
 from flax import nnx
 from jaxtyping import Array, Float
 
-from attaware_jax.budgets.networks import Network, Statistic, predict
-from attaware_jax.training import losses
+from attaware_jax.budgets import losses
+from attaware_jax.budgets.networks import predict
 from attaware_jax.training.batches import Batch
 from attaware_jax.training.plan import Plan
 
@@ -19,7 +19,7 @@ Totals = dict[str, Float[Array, ""]]
 
 
 class TrainState(NamedTuple):
-    """Plain dicts of arrays, so that checkpoints do not depend on Flax's version."""
+    """Plain dicts of arrays, so that checkpoints, which name these fields, outlive Flax's API."""
 
     params: Tree
     statistics: Tree
@@ -27,23 +27,24 @@ class TrainState(NamedTuple):
 
 
 class Stepper:
-    def __init__(self, network: Network, plan: Plan) -> None:
+    def __init__(
+        self, network: nnx.Module, plan: Plan, optimizer: optax.GradientTransformation
+    ) -> None:
         self._graph = nnx.graphdef(network)
-        params, statistics = nnx.state(network, nnx.Param), nnx.state(network, Statistic)
-        self._loss, self._optimizer = losses.LOSSES[plan.preset], plan.optimizer()
+        params, statistics = nnx.state(network, nnx.Param, ...)
+        self._loss, self._optimizer = losses.LOSSES[plan.preset], optimizer
         weights = nnx.to_pure_dict(params)
-        self.first = TrainState(
-            weights, nnx.to_pure_dict(statistics), self._optimizer.init(weights)
-        )
-        self._like = nnx.state(network)
+        self.first = TrainState(weights, nnx.to_pure_dict(statistics), optimizer.init(weights))
+        self._like = params, statistics
         self.totals = jax.jit(self._totals)
         self.gradients = jax.jit(jax.grad(self._objective, has_aux=True))
         self.apply = jax.jit(self._apply, donate_argnames="state")
 
-    def network(self, params: Tree, statistics: Tree) -> Network:
-        state = jax.tree.map(lambda leaf: leaf, self._like)
-        nnx.replace_by_pure_dict(state, params | statistics)
-        return nnx.merge(self._graph, state)
+    def network(self, params: Tree, statistics: Tree) -> nnx.Module:
+        states = jax.tree.map(lambda leaf: leaf, self._like)
+        for state, values in zip(states, (params, statistics), strict=True):
+            nnx.replace_by_pure_dict(state, values)
+        return nnx.merge(self._graph, *states)
 
     def update(self, state: TrainState, parts: Iterable[Batch]) -> tuple[TrainState, Totals]:
         gradients, totals = add_up(self.gradients(state.params, state.statistics, p) for p in parts)
@@ -53,8 +54,7 @@ class Stepper:
         return means(add_up(self.totals(state.params, state.statistics, part) for part in parts))
 
     def _totals(self, params: Tree, statistics: Tree, batch: Batch) -> Totals:
-        features = batch.features._replace(states=batch.features.states.astype(jnp.float32))
-        predicted = predict(self.network(params, statistics), features)
+        predicted = predict(self.network(params, statistics), batch.features)
         measures = {
             "loss": self._loss(predicted, batch.oracle),
             "overlap": losses.overlap(predicted, batch.oracle),

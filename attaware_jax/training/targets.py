@@ -7,36 +7,45 @@ from typing import NamedTuple
 
 import jax
 import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Float, Int
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
-from attaware_jax.budgets.oracle import decoder_inputs, forced_attention, total_attention
+from attaware_jax.budgets.networks import Features
+from attaware_jax.budgets.oracle import oracle_budget, sampled_budget
 from attaware_jax.files import read_record, write_atomically, write_record
-from attaware_jax.methods.plug_ins import PlugIns
-from attaware_jax.methods.recipe import Recipe
-from attaware_jax.models.batching import coarse_bucket, encode, prepare_for_decoder
-from attaware_jax.models.cache import Memory
-from attaware_jax.models.pretrained import Pretrained
-from attaware_jax.models.protocol import Model
-from attaware_jax.options import Options
-from attaware_jax.search.sampling import Sampling, sample
+from attaware_jax.methods import sampling_key
+from attaware_jax.models.model import Model
+from attaware_jax.models.padding import (
+    coarse_bucket,
+    fine_bucket,
+    length_mask,
+    pad_stack,
+    target_bucket,
+)
+from attaware_jax.models.placement import Placement
+from attaware_jax.models.tokenizer import Tokenizer
 
 FORMAT_VERSION = 1
 
+_sampled_budget = jax.jit(sampled_budget, static_argnames="max_length")
+
 
 class TokenPair(NamedTuple):
-    """Empty `inputs` stand for the model's own samples."""
+    """`inputs` are the decoder's, from its start token. Empty ones stand for its own samples."""
 
     source: Int[np.ndarray, " source"]
     inputs: Int[np.ndarray, " step"]
 
     @classmethod
-    def of(cls, pretrained: Pretrained, document: str, reference: str | None) -> "TokenPair":
-        source = pretrained.tokenizer.source(document, pretrained.positions)
-        if reference is None:
-            return cls(source.tokens, np.zeros(0, np.int32))
-        return cls(source.tokens, decoder_inputs(pretrained, reference))
+    def of(
+        cls, model: Model, tokenizer: Tokenizer, document: str, reference: str | None
+    ) -> "TokenPair":
+        inputs = []
+        if reference is not None:
+            targets, mask = tokenizer.targets(reference)
+            inputs = [model.generation.decoder_start_token_id, *targets[mask > 0][:-1]]
+        return cls(tokenizer.tokenize(document).tokens, np.array(inputs, np.int32))
 
     def digest(self) -> str:
         tokens = np.concatenate([[len(self.source)], self.source, self.inputs])
@@ -44,43 +53,37 @@ class TokenPair(NamedTuple):
 
 
 class Example(NamedTuple):
+    """The cache stores these fields by name."""
+
     states: Float[np.ndarray, "source width"]
     opening: Float[np.ndarray, "source forced"]
     budget: Float[np.ndarray, " source"]
 
 
-def compute_examples(pretrained: Pretrained, pairs: Sequence[TokenPair]) -> list[Example]:
-    lengths = [len(pair.source) for pair in pairs]
-    positions = coarse_bucket(max(lengths), pretrained.positions)
-    sources, inputs = zip(*pretrained.placement.fill(pairs), strict=True)
-    states, memory = prepare_for_decoder(
-        pretrained, sources, encode(pretrained, sources), positions
-    )
-    forced, is_sampled = pretrained.generation.forced_inputs, not len(inputs[0])
-    attention, is_real = forced_attention(
-        pretrained, memory, [np.array(forced, np.int32)] * len(inputs) if is_sampled else inputs
-    )
-    if is_sampled:
-        recipes = [Recipe.resolve(Options(), pretrained, budget="samples")] * len(sources)
-        sampling = pretrained.placement.split(PlugIns(pretrained, recipes).sampling(sources))
-        budget = _sampled_budget(pretrained.model, sampling, memory)
+def compute_examples(model: Model, pairs: Sequence[TokenPair]) -> list[Example]:
+    placement, positions = Placement.of(model), model.config.positions
+    sources, inputs = zip(*placement.fill(pairs), strict=True)
+
+    def padded(rows: Sequence[np.ndarray], length: int) -> tuple[jax.Array, jax.Array]:
+        return placement.split((pad_stack(rows, length), length_mask([*map(len, rows)], length)))
+
+    longest = max(map(len, sources))
+    source = model.encode(*padded(sources, fine_bucket(longest, positions)))
+    source = source.padded(coarse_bucket(longest, positions))
+    if len(inputs[0]):
+        targets = [np.roll(each, -1) for each in inputs]  # No step reads the last target.
+        steps = target_bucket(max(map(len, inputs)), positions)
+        budget = oracle_budget(model, source, *padded(targets, steps))
     else:
-        budget = total_attention(attention, is_real)
-    # Only the steps with forced inputs: a later one would leak the reference.
-    opening = attention[:, : len(forced)].swapaxes(1, 2)
+        keys = placement.split(np.array([sampling_key(0, each) for each in sources]))
+        max_length = min(model.generation.max_length, positions)
+        budget = _sampled_budget(model, source, keys, max_length=max_length)
+    states, opening, _ = Features.of(model, source)
     batch = jax.device_get((states.astype("float16"), opening, budget))
     return [
-        Example(*(np.ascontiguousarray(array[row, :length]) for array in batch))
-        for row, length in enumerate(lengths)
+        Example(*(np.ascontiguousarray(array[row, : len(pair.source)]) for array in batch))
+        for row, pair in enumerate(pairs)
     ]
-
-
-@jax.jit
-def _sampled_budget(
-    model: Model, sampling: Sampling, memory: Memory
-) -> Float[Array, "document source"]:
-    cache = model.init_cache(memory, sampling.beams, sampling.capacity, apart=True)
-    return sample(model, sampling, cache, memory.bias.shape[1]).spent.mean(axis=1)
 
 
 class TargetCache:
@@ -90,18 +93,20 @@ class TargetCache:
     and runs on overlapping data share their work.
     """
 
-    def __init__(self, root: Path, pretrained: Pretrained) -> None:
-        forced = pretrained.generation.forced_inputs
-        self.folder = root / f"{pretrained.identity}-{len(forced)}"
+    def __init__(self, root: Path, model: Model) -> None:
+        forced = model.generation.forced_inputs
+        heads = hashlib.sha256(str(model.pooling).encode()).hexdigest()[:12]
+        self.folder = root / f"{model.identity}-{len(forced)}{f'-{heads}' if model.pooling else ''}"
         manifest = self.folder / "targets.json"
         if manifest.exists():
             read_record(manifest, "targets", FORMAT_VERSION)
         else:
             fields = {
-                "model": pretrained.name,
-                "fingerprint": pretrained.fingerprint,
-                "precision": pretrained.precision,
+                "model": model.name,
+                "fingerprint": model.fingerprint,
+                "precision": model.precision,
                 "forced_steps": len(forced),
+                "pooling": model.pooling,
             }
             write_record(manifest, "targets", FORMAT_VERSION, fields)
 

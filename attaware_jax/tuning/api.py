@@ -5,25 +5,25 @@ import json
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from attaware_jax import __version__
 from attaware_jax.budgets.predictor import RECORD, SHIPPED, Predictor
 from attaware_jax.data.input import reading_options
 from attaware_jax.data.pairs import TextPair, usable_pairs
 from attaware_jax.errors import AttawareError, AttawareWarning
 from attaware_jax.evaluation.report import evaluate, markdown_table
 from attaware_jax.files import cache_folder, read_record, write_record
-from attaware_jax.options import DEFAULT_MODEL, Precision
+from attaware_jax.models.choices import DEFAULT_MODEL, Precision
 from attaware_jax.progress import progress_bar
-from attaware_jax.summarizer import Summarizer
+from attaware_jax.summarize.summarizer import Summarizer, identity_of
 from attaware_jax.tuning import race
 from attaware_jax.tuning.grid import Grid, Setting
 from attaware_jax.validation import from_keywords
+from attaware_jax.version import __version__
 
 FORMAT_VERSION = 1
 _PAIRS_PER_ROUND = 32
@@ -68,10 +68,11 @@ def tune(
     output: str | Path | None = None,
     *,
     model: str | Path = DEFAULT_MODEL,
-    predictor: str | Path | None = None,
+    predictor: str | Path | Predictor | None = None,
     precision: Precision | None = None,
     allow_other_model: bool = False,
     batch_size: int | None = None,
+    revision: str | None = None,
     **options: Any,
 ) -> TuningResult:
     """Choose β and γ by ROUGE-1, and save them as the predictor's defaults.
@@ -87,18 +88,27 @@ def tune(
         precision: As for `Summarizer.from_pretrained`.
         allow_other_model: As for `Summarizer.from_pretrained`.
         batch_size: As for `Summarizer.summarize`.
-        **options: The grid, as `betas`, `gammas` and `blocking`; and those of `train` for reading.
+        revision: As for `Summarizer.from_pretrained`.
+        **options: The grid, as `betas`, `gammas` and `blocking`; and those of `rows` for reading.
+
+    Example:
+        >>> aa.tune(pairs, "tuned", predictor="news", betas=[12], gammas=[0, 1]).beta
+        12.0
     """
     reading, grid = reading_options(options), from_keywords(Grid, options)
     folder = _destination(predictor, output)
     found = list(usable_pairs(data, reading))
     pairs = [pair for pair in found if pair]
     summarizer = Summarizer.from_pretrained(
-        model, predictor=predictor, precision=precision, allow_other_model=allow_other_model
+        model,
+        predictor=predictor,
+        precision=precision,
+        allow_other_model=allow_other_model,
+        revision=revision,
     )
-    if (untuned := summarizer._predictor) is None:
+    if not isinstance(untuned := summarizer.predictor, Predictor):
         raise AttawareError(f"No predictor ships for {model}. Train one with `attaware train`.")
-    if (folder / RECORD).exists() and Predictor.load(folder).digest() != untuned.digest():
+    if (folder / RECORD).exists() and _digest_in(folder, untuned) != untuned.digest():
         raise AttawareError(f"{folder} holds another predictor. Choose another output.")
 
     scores: dict[Setting, list[float]] = {setting: [] for setting in grid.settings()}
@@ -116,12 +126,19 @@ def tune(
         "rouge1": np.mean(scores[best]),
         "precision": summarizer.precision,
     }
-    replace(untuned, decoding=best._asdict(), tuning=notes).save(folder)
+    untuned.noted(decoding=best._asdict(), tuning=notes).save(folder)
     return TuningResult(folder, *best, scores, len(found) - len(pairs))
 
 
-def _destination(predictor: str | Path | None, output: str | Path | None) -> Path:
-    folder = Path(output or predictor or SHIPPED).expanduser()
+def _digest_in(folder: Path, like: Predictor) -> str:
+    is_custom = like.architecture.kind == "custom"
+    return Predictor.load(folder, network=like.network if is_custom else None).digest()
+
+
+def _destination(predictor: str | Path | Predictor | None, output: str | Path | None) -> Path:
+    folder = Path(
+        output or (predictor if isinstance(predictor, str | Path) else SHIPPED)
+    ).expanduser()
     if output is None and not (folder / RECORD).is_file():
         raise AttawareError(
             "The predictor is not in a folder of yours. Name one for the tuned copy with -o "
@@ -139,8 +156,9 @@ def _round(
     batch_size: int | None,
 ) -> list[list[float]]:
     """Each setting's ROUGE-1 on each pair. Kept in the cache, so that a run can resume."""
-    generation = repr(summarizer._pretrained.generation)
-    key = json.dumps([__version__, summarizer._identity(), generation, pairs, settings])
+    generation = repr(summarizer.model.generation)
+    pooled = summarizer.model.pooling or ()
+    key = json.dumps([__version__, identity_of(summarizer), generation, pairs, settings, *pooled])
     path = cache_folder() / "tuning" / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json"
     with suppress(OSError, AttawareError):
         return read_record(path, "tuning", FORMAT_VERSION)["scores"]

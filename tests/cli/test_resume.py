@@ -1,13 +1,14 @@
 """An interrupted run goes on to the same file; another run's output is left alone."""
 
+import json
 import resource
 import signal
 import time
 
 import pytest
 
-from attaware_jax.data.journal import Journal
-from attaware_jax.models import batching
+from attaware_jax import Model
+from attaware_jax.runs.journal import Journal
 
 
 @pytest.fixture
@@ -65,8 +66,8 @@ def test_signals_and_a_full_disk(start, tiny, table, tmp_path):
 def test_only_the_missing_rows_are_decoded(summarize, table, tmp_path, interrupt, monkeypatch):
     interrupt(5)
     assert summarize(table(), "-o", tmp_path / "out.jsonl").status == 130
-    expected, encode, encoded = summarize(table()).out, batching.encode, []
-    monkeypatch.setattr(batching, "encode", lambda *given: encoded.append(1) or encode(*given))
+    expected, encode, encoded = summarize(table()).out, Model.encode, []
+    monkeypatch.setattr(Model, "encode", lambda *given: encoded.append(1) or encode(*given))
     assert summarize(table(), "-o", tmp_path / "out.jsonl").status == 0
     assert (tmp_path / "out.jsonl").read_text() == expected
     assert 0 < len(encoded) <= 7
@@ -127,3 +128,26 @@ def test_a_second_run_on_the_same_output_is_refused(summarize, table, tmp_path, 
     monkeypatch.setattr(Journal, "add", adding)
     assert summarize(*command).status == 0
     assert "Another run is writing" in second[0].err
+
+
+def test_a_run_keeps_the_commit_that_its_revision_named(
+    attaware, model, other_model, table, tmp_path, interrupt, monkeypatch
+):
+    commits = {"v1": model, None: other_model, model.name: model, other_model.name: other_model}
+
+    def download(name, filename, revision=None):
+        return str(commits[revision] / filename)
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    command = ["summarize", table(), "--method", "beam", "--precision", "float32"]
+    expected = attaware(*command, "--model", model).out
+    command += ["--model", "team/model", "-o", tmp_path / "out.jsonl"]
+    interrupt(2)
+    assert attaware(*command, "--revision", "v1").status == 130
+    record = json.loads((tmp_path / "out.jsonl.run.json").read_text())
+    assert (record["settings"]["revision"], record["model_commit"]) == ("v1", model.name)
+
+    commits["v1"] = commits["v2"] = other_model  # The tag has moved.
+    assert "revision was v1" in attaware(*command, "--revision", "v2").err
+    assert attaware(*command).status == 0
+    assert (tmp_path / "out.jsonl").read_text() == expected

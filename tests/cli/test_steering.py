@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from tests.cli.test_summarize import rows_of
-from tests.test_steering import TEXT
+from tests.summarize.test_steering import TEXT
 
 
 def test_flags_and_csv_cells_equal_the_apis_wishes(summarize, summarizer, predictor, tmp_path):
@@ -79,3 +79,15 @@ def test_tune_saves_the_defaults_that_summarize_then_uses(
     assert "Saved beta 5" in attaware("tune", table(8), *flags, "--betas", 5, "--gammas", 0, 1).out
     attaware("summarize", table(1), "-o", tmp_path / "out.jsonl", *flags)
     assert json.loads((tmp_path / "out.jsonl.run.json").read_text())["settings"]["beta"] == 5
+
+
+def test_ban_and_start_with_from_flags_and_cells(summarize, summarizer, tmp_path):
+    word = summarizer.summarize(TEXT, start_with="So it").text.split()[-1]
+    cells = [{"text": TEXT}, {"text": TEXT, "first": "[So]", "never": ["x", "y z"]}]
+    (tmp_path / "in.jsonl").write_text("\n".join(map(json.dumps, cells)))
+    flags = ["--ban", word, "--ban", "zebra", "--start-with", "So it", "--num-beams", 4]
+    columns = ["--start-with-column", "first", "--ban-column", "never"]
+    found = rows_of(summarize(tmp_path / "in.jsonl", *flags, *columns).out)
+    options = {"ban": [[word, "zebra"], ["x", "y z"]], "start_with": ["So it", "[So]"]}
+    expected = summarizer.summarize([TEXT] * 2, **options)
+    assert [row["summary"] for row in found] == [each.text for each in expected]

@@ -138,10 +138,10 @@ def test_missing_arguments_are_named(attaware):
 
 
 def test_running_out_of_memory_is_one_line(summarize, table, monkeypatch):
-    def load(*_):
+    def load(*_, **__):
         raise MemoryError
 
-    monkeypatch.setattr("attaware_jax.summarizer.load_pretrained", load)
+    monkeypatch.setattr("attaware_jax.summarize.summarizer.load", load)
     assert summarize(table()).err.startswith("attaware: error: Not enough memory.")
 
 

@@ -10,9 +10,8 @@ import pandas as pd
 import pytest
 
 from attaware_jax import AttawareError, AttawareWarning
+from attaware_jax import rows as rows_of
 from attaware_jax.data import json_files, limits, text
-from attaware_jax.data.input import InputOptions
-from attaware_jax.data.reader import open_table
 from tests import warned
 
 ROWS = [
@@ -24,8 +23,8 @@ EXPECTED = [tuple(row.values()) for row in ROWS]
 
 
 def read(path, needs_reference=True, **options):
-    with open_table(str(path), InputOptions(**options), needs_reference) as table:
-        return [(row.id, row.document, row.reference) for row in table]
+    table = rows_of(path, references=needs_reference, **options)
+    return [(row.id, row.document or "", row.reference) for row in table]
 
 
 def saved(tmp_path, name, content):
@@ -180,8 +179,8 @@ class TestColumns:
 
 class TestBadRows:
     def places(self, path):
-        with open_table(str(path), InputOptions()) as table:
-            return [(row.place, isinstance(row.document, str)) for row in table]
+        table = rows_of(path)
+        return [(row.place, isinstance(row.document, str)) for row in table]
 
     def test_json_lines(self, tmp_path):
         good = '{"text": "Où ça, Zoë?"}\n'.encode()
@@ -244,3 +243,17 @@ def test_a_document_over_the_limit():
     assert limits.checked_text("x" * limits.MAX_DOCUMENT_CHARACTERS, "document")
     with pytest.raises(AttawareError, match="limit of 10,000,000"):
         limits.checked_text("x" * (limits.MAX_DOCUMENT_CHARACTERS + 1), "document")
+
+
+@pytest.mark.parametrize(
+    "make",
+    [list, iter, pd.DataFrame, lambda rows: [(row["document"], row["summary"]) for row in rows]],
+)
+def test_python_objects_give_rows_too_and_a_bad_one_has_an_error(make):
+    bad = [{"document": " ", "summary": "A."}, {"document": "B.", "summary": None}]
+    *good, blank, lone = rows_of(make(ROWS + bad), references=True)
+    assert [(row.document, row.reference, row.error) for row in good] == [
+        (*each[1:], None) for each in EXPECTED
+    ]
+    assert (blank.document, "document is empty" in str(blank.error)) == (None, True)
+    assert (lone.document, "reference is missing" in str(lone.error)) == ("B.", True)

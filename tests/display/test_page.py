@@ -9,9 +9,8 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 
-from attaware_jax import AttawareError, Explanation, Summarizer, plots
+from attaware_jax import AttawareError, Explanation, Model, Summarizer, plots
 from attaware_jax.display.page import Choice
-from attaware_jax.models import batching
 from tests.random_bart import EOS
 
 TEXT = 'Ann wrote <script>document.title="x"</script> & <img src=x onerror=alert(1)>. Bo left.'
@@ -73,8 +72,8 @@ def test_the_steps_of_a_steered_summary_add_up_to_what_it_spent(summarizer):
 
 
 def test_explaining_a_document_encodes_it_once(summarizer, monkeypatch):
-    encode, calls = batching.encode, []
-    monkeypatch.setattr(batching, "encode", lambda *given: calls.append(1) or encode(*given))
+    encode, calls = Model.encoder_states, []
+    monkeypatch.setattr(Model, "encoder_states", lambda *given: calls.append(1) or encode(*given))
     summarizer.explain(TEXT)
     assert len(calls) == 1
 

@@ -1,10 +1,12 @@
+from types import SimpleNamespace
+
 import jax
 import numpy as np
 import pytest
 
+from attaware_jax import load
 from attaware_jax.models import kernels
-from attaware_jax.models.batching import encode, prepare_for_decoder
-from attaware_jax.models.pretrained import load_pretrained
+from attaware_jax.models.padding import length_mask, pad_stack
 from tests import random_bart
 from tests.numpy_bart import NumpyBart
 
@@ -12,17 +14,20 @@ SOURCES = [np.int32([0, 50, 61, 72, 83, 94, 2]), np.int32([0, *range(100, 170), 
 INPUTS = np.int32([[2, 0, 70, 71, 72], [2, 0, 80, 81, 82]])
 
 
-def teacher_force(pretrained):
-    sources, inputs = pretrained.placement.fill(SOURCES), pretrained.placement.fill(list(INPUTS))
-    _, memory = prepare_for_decoder(pretrained, sources, encode(pretrained, sources), 128)
-    states, attention = pretrained.model.teacher_force(memory, np.array(inputs))
-    return pretrained.model.logits(states), attention, memory
+def teacher_force(model):
+    source = model.encode(pad_stack(SOURCES, 128), length_mask([*map(len, SOURCES)], 128))
+    return *model.teacher_force(source, np.roll(INPUTS, -1, axis=1)), source
+
+
+def cache_for(model, beams, steps, reorders_beams=True):
+    sizes = SimpleNamespace(beams=beams, capacity=steps, reorders_beams=reorders_beams)
+    return model.init_cache(teacher_force(model)[2], sizes)
 
 
 @pytest.mark.parametrize("scale_embedding", [False, True])
 def test_a_padded_batch_equals_numpy_one_document_at_a_time(tmp_path, scale_embedding):
     folder = random_bart.write(tmp_path, scale_embedding=scale_embedding)
-    logits, attention, _ = teacher_force(load_pretrained(folder, "float32"))
+    logits, attention, _ = teacher_force(load(folder, precision="float32")[0])
     for row, source in enumerate(SOURCES):
         expected_logits, expected_attention = NumpyBart(folder).decode(source, INPUTS[row])
         np.testing.assert_allclose(logits[row], expected_logits, atol=1e-4)
@@ -30,18 +35,17 @@ def test_a_padded_batch_equals_numpy_one_document_at_a_time(tmp_path, scale_embe
         assert not attention[row, :, len(source) :].any()
 
 
-def test_the_fused_attention_path_gives_the_same_numbers(model, pretrained, monkeypatch):
+def test_the_fused_attention_path_gives_the_same_numbers(model, bart, monkeypatch):
     monkeypatch.setattr(kernels, "find_fused", lambda *_: "xla")
-    fused = load_pretrained(model, "float32")
-    assert fused.model.encoder_layers[0].attention.fused
+    fused = load(model, precision="float32")[0]
+    assert fused.network.encoder_layers[0].attention.fused
     with jax.default_matmul_precision("highest"):
-        np.testing.assert_allclose(teacher_force(fused)[0], teacher_force(pretrained)[0], atol=1e-4)
+        np.testing.assert_allclose(teacher_force(fused)[0], teacher_force(bart)[0], atol=1e-4)
 
 
-def test_cached_steps_equal_numpy_when_beams_swap_merge_or_never_meet(pretrained, numpy_bart):
-    model, random, steps = pretrained.model, np.random.RandomState(0), 24
-    memory = jax.tree.map(lambda array: array[:2], teacher_force(pretrained)[2])
-    cache, prefixes = model.init_cache(memory, 3, steps), np.zeros((2, 3, 0), np.int32)
+def test_cached_steps_equal_numpy_when_beams_swap_merge_or_never_meet(bart, numpy_bart):
+    model, random, steps = bart, np.random.RandomState(0), 24
+    cache, prefixes = cache_for(model, 3, steps), np.zeros((2, 3, 0), np.int32)
     step = jax.jit(type(model).step)
     for position in range(steps):
         tokens = random.randint(4, 260, (2, 3))
@@ -61,12 +65,11 @@ def test_cached_steps_equal_numpy_when_beams_swap_merge_or_never_meet(pretrained
     assert in_spare.any(axis=(1, 2)).tolist() == [False, True]
 
 
-def test_a_neighbour_in_the_spare_slots_changes_no_bit(pretrained):
-    model, tokens = pretrained.model, np.int32([[70, 71, 72]] * 2)
-    memory = jax.tree.map(lambda array: array[:2], teacher_force(pretrained)[2])
+def test_a_neighbour_in_the_spare_slots_changes_no_bit(bart):
+    model, tokens = bart, np.int32([[70, 71, 72]] * 2)
     step, results = jax.jit(type(model).step), []
     for neighbours_parents in ([0, 0, 0], [0, 1, 2]):
-        cache = model.init_cache(memory, 3, 24)
+        cache = cache_for(model, 3, 24)
         for position in range(24):
             logits, _, cache = step(model, cache, tokens, np.int32([position] * 2))
             cache = model.reorder(cache, np.array([[0, 0, 1], neighbours_parents]))
@@ -78,13 +81,12 @@ def test_a_neighbour_in_the_spare_slots_changes_no_bit(pretrained):
     ("precision", "error", "share_of_bytes"),
     [("bfloat16", 0.2, 0.75), ("float16", 0.03, 0.75), ("int8", 0.7, 0.65)],
 )
-def test_narrow_precisions_are_smaller_and_close(
-    model, pretrained, precision, error, share_of_bytes
-):
-    narrow = load_pretrained(model, precision)
+def test_narrow_precisions_are_smaller_and_close(model, bart, precision, error, share_of_bytes):
+    narrow = load(model, precision=precision)[0]
     logits, attention, _ = teacher_force(narrow)
     assert logits.dtype == attention.dtype == np.float32
-    assert 0 < np.abs(logits - teacher_force(pretrained)[0]).max() < error
+    assert 0 < np.abs(logits - teacher_force(bart)[0]).max() < error
     np.testing.assert_allclose(attention.sum(axis=-1), 1, atol=1e-5)
-    assert narrow.weight_bytes < share_of_bytes * pretrained.weight_bytes
-    assert narrow.fingerprint == pretrained.fingerprint
+    small, large = (sum(x.nbytes for x in jax.tree.leaves(each)) for each in (narrow, bart))
+    assert small < share_of_bytes * large
+    assert narrow.fingerprint == bart.fingerprint

@@ -5,31 +5,32 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
 
-from attaware_jax import Summarizer
+from attaware_jax import Summarizer, load
 from attaware_jax.models.generation import GenerationConfig
-from attaware_jax.models.pretrained import load_pretrained
 from tests import random_families
-from tests.models.test_bart import teacher_force
+from tests.models.test_bart import cache_for, teacher_force
 
 
 @pytest.mark.parametrize(
     ("family", "apart"), [("pegasus", False), ("flan-t5", False), ("flan-t5", True)]
 )
 def test_cached_steps_in_reused_slots_equal_teacher_forcing(tmp_path, family, apart):
-    pretrained = load_pretrained(random_families.write(tmp_path, family), "float32")
-    model, random = pretrained.model, np.random.RandomState(0)
-    memory = jax.tree.map(lambda array: array[:2], teacher_force(pretrained)[2])
-    cache, prefixes = model.init_cache(memory, 3, 24, apart), np.zeros((2, 3, 0), np.int32)
+    model, _ = load(random_families.write(tmp_path, family), precision="float32")
+    random, prefixes = np.random.RandomState(0), np.zeros((2, 3, 0), np.int32)
+    cache = cache_for(model, 3, 24, reorders_beams=not apart)
     step = jax.jit(type(model).step)
     for position in range(24):
         if not apart:
             parents = np.array([random.randint(0, 3, 3), random.permutation(3)])
             cache = model.reorder(cache, parents)
             prefixes = np.take_along_axis(prefixes, parents[..., None], 1)
-        tokens = random.randint(4, 260, (2, 3))
+        start = np.full((2, 3), model.generation.decoder_start_token_id)
+        tokens = random.randint(4, 260, (2, 3)) if position else start
         prefixes = np.dstack([prefixes, tokens])
         logits, _, cache = step(model, cache, tokens, np.int32([position] * 2))
-    expected = model.logits(model.teacher_force(memory, prefixes[:, 2])[0])[:, -1]
+    expected = model.teacher_force(teacher_force(model)[2], np.roll(prefixes[:, 2], -1, 1))[0][
+        :, -1
+    ]
     np.testing.assert_allclose(logits[:, 2], expected, atol=1e-4)
 
 
@@ -44,10 +45,11 @@ def test_activations_beyond_float16_do_not_overflow(tmp_path):
 
 
 def test_the_tasks_prefix_is_read_but_is_no_part_of_the_document(tmp_path):
-    tokenizer = load_pretrained(random_families.write(tmp_path, "t5")).tokenizer
-    tokens, _, spans = tokenizer.source("ab", 128)
+    _, tokenizer = load(random_families.write(tmp_path, "t5"))
+    tokens, _, spans = tokenizer.tokenize("ab")
     assert tokenizer.decode(tokens.tolist()) == "tl: ab"
     assert spans.tolist() == [[0, 0]] * 4 + [[0, 1], [1, 2], [0, 0]]
+    assert tokenizer("ab", length=8).mask.tolist() == [[2, 2, 2, 2, 1, 1, 1, 0]]
 
 
 @pytest.mark.parametrize(("prefix", "expected"), [("sum: ", (4, 9)), (None, (1, 9))])

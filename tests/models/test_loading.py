@@ -9,9 +9,9 @@ import pytest
 from flax import serialization, traverse_util
 from safetensors.numpy import load_file, save_file
 
-from attaware_jax import AttawareError, AttawareWarning, Summarizer
+from attaware_jax import AttawareError, AttawareWarning, Summarizer, load
 from attaware_jax.models.precision import resolve_precision
-from attaware_jax.models.pretrained import load_pretrained
+from tests.texts import DOCUMENTS
 
 
 @pytest.fixture
@@ -41,54 +41,54 @@ def as_flax(tensors):
 
 
 def assert_same_model(found, expected):
-    assert found.fingerprint == expected.fingerprint
-    for a, b in zip(jax.tree.leaves(found.model), jax.tree.leaves(expected.model), strict=True):
+    assert found[0].fingerprint == expected.fingerprint
+    for a, b in zip(jax.tree.leaves(found[0]), jax.tree.leaves(expected), strict=True):
         np.testing.assert_array_equal(a, b)
 
 
 @pytest.mark.parametrize("stack", ["encoder", "decoder"])
-def test_the_embedding_may_be_stored_under_one_stack(folder, pretrained, stack):
+def test_the_embedding_may_be_stored_under_one_stack(folder, bart, stack):
     tensors = take_weights(folder)
     tensors[f"model.{stack}.embed_tokens.weight"] = tensors.pop("model.shared.weight")
     save_file(tensors, folder / "model.safetensors")
-    assert_same_model(load_pretrained(folder, "float32"), pretrained)
+    assert_same_model(load(folder, precision="float32"), bart)
 
 
-def test_sharded_safetensors(folder, pretrained):
+def test_sharded_safetensors(folder, bart):
     tensors = take_weights(folder)
     shards = {name: f"part-{index % 3}.safetensors" for index, name in enumerate(tensors)}
     for shard in set(shards.values()):
         save_file({k: v for k, v in tensors.items() if shards[k] == shard}, folder / shard)
     (folder / "model.safetensors.index.json").write_text(json.dumps({"weight_map": shards}))
-    assert_same_model(load_pretrained(folder, "float32"), pretrained)
+    assert_same_model(load(folder, precision="float32"), bart)
 
 
-def test_flax_weights_from_a_tree_and_from_msgpack(folder, pretrained):
+def test_flax_weights_from_a_tree_and_from_msgpack(folder, bart):
     tree = as_flax(take_weights(folder))
-    assert_same_model(load_pretrained(folder, "float32", params=tree), pretrained)
+    assert_same_model(load(folder, precision="float32", params=tree), bart)
     (folder / "flax_model.msgpack").write_bytes(serialization.msgpack_serialize(tree))
-    assert_same_model(load_pretrained(folder, "float32"), pretrained)
+    assert_same_model(load(folder, precision="float32"), bart)
 
 
 @pytest.mark.parametrize("dtype", [np.float16, jax.numpy.bfloat16])
 def test_weights_saved_in_half_precision(folder, dtype):
     tensors = {name: tensor.astype(dtype) for name, tensor in take_weights(folder).items()}
     save_file(tensors, folder / "model.safetensors")
-    table = load_pretrained(folder, "float32").model.table.weight[...]
+    table = load(folder, precision="float32")[0].network.table.weight[...]
     np.testing.assert_array_equal(table, tensors["model.shared.weight"].astype(np.float32))
 
 
 def test_only_a_pytorch_bin_says_how_to_convert_it(folder):
     (folder / "model.safetensors").rename(folder / "pytorch_model.bin")
     with pytest.raises(AttawareError, match="To convert a pytorch_model"):
-        load_pretrained(folder)
+        load(folder)
 
 
 def test_a_truncated_download(folder):
     path = folder / "model.safetensors"
     path.write_bytes(path.read_bytes()[:-100])
     with pytest.raises(AttawareError, match="damaged or incomplete"):
-        load_pretrained(folder)
+        load(folder)
 
 
 @pytest.mark.parametrize(
@@ -104,25 +104,25 @@ def test_a_truncated_download(folder):
 def test_a_configuration_that_cannot_be_run(folder, change, message):
     edit(folder / "config.json", **change)
     with pytest.raises(AttawareError, match=message):
-        load_pretrained(folder)
+        load(folder)
 
 
-def test_older_checkpoints_keep_generation_settings_in_their_config(folder, pretrained):
+def test_older_checkpoints_keep_generation_settings_in_their_config(folder, bart):
     path = folder / "generation_config.json"
     edit(folder / "config.json", **json.loads(path.read_text()))
     path.unlink()
-    assert load_pretrained(folder).generation == pretrained.generation
+    assert load(folder)[0].generation == bart.generation
 
 
 def test_a_blank_prefix_is_no_prefix(folder):
     edit(folder / "config.json", prefix=" ")
-    assert len(load_pretrained(folder).tokenizer.source("ab", 128).tokens) == 4
+    assert len(load(folder)[1].tokenize("ab").tokens) == 4
 
 
 def test_a_generation_setting_that_we_lack_warns(folder):
     edit(folder / "generation_config.json", bad_words_ids=[[7]])
     with pytest.warns(AttawareWarning, match="bad_words_ids"):
-        load_pretrained(folder)
+        load(folder)
 
 
 def test_the_hub_is_asked_only_for_named_files(model, predictor, summarizer, monkeypatch):
@@ -137,14 +137,14 @@ def test_the_hub_is_asked_only_for_named_files(model, predictor, summarizer, mon
     loaded = Summarizer.from_pretrained(
         "team/model", predictor="team/predictor", precision="float32"
     )
-    assert loaded._identity() == summarizer._identity()
+    assert loaded.summarize(DOCUMENTS[0]).tokens == summarizer.summarize(DOCUMENTS[0]).tokens
     with pytest.raises(AttawareError, match=r"No model 'team/typo'.*name and the network"):
         Summarizer.from_pretrained("team/typo")
 
 
-def test_the_fingerprint_tells_weights_apart_and_never_changes(pretrained, other_model):
-    assert load_pretrained(other_model).fingerprint != pretrained.fingerprint
-    assert pretrained.fingerprint == "bc0a57499cfb3a4b11614aab2bcd6bf7"
+def test_the_fingerprint_tells_weights_apart_and_never_changes(bart, other_model):
+    assert load(other_model)[0].fingerprint != bart.fingerprint
+    assert bart.fingerprint == "bc0a57499cfb3a4b11614aab2bcd6bf7"
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,10 @@ import numpy as np
 import pytest
 
 from attaware_jax import Summarizer, train
-from attaware_jax.models.batching import encode, prepare_for_decoder
-from tests import random_families, texts
+from tests import random_families, texts, warned
 from tests.peers.test_transformers import ARTICLE, NOTICE, generate, their_model
 
-pytestmark = pytest.mark.peers
+pytestmark = [pytest.mark.peers, warned.of_the_cap]
 
 
 @pytest.fixture(scope="module", params=random_families.FAMILIES)
@@ -27,17 +26,18 @@ def ours(folder):
 def assert_same_logits_and_attention(ours, name, source, inputs, tolerance):
     import torch
 
-    pretrained = ours._pretrained
-    states = encode(pretrained, [source])
-    _, memory = prepare_for_decoder(pretrained, [source], states, pretrained.positions)
-    states, attention = pretrained.model.teacher_force(memory, inputs[None])
+    inputs = np.array([ours.model.generation.decoder_start_token_id, *inputs[1:]])
+    encoded, targets = ours.model.encode(source[None], source[None] > -1), np.roll(inputs, -1)[None]
+    logits, attention = ours.model.teacher_force(encoded, targets)
+    per_head = ours.model.teacher_force(encoded, targets, per_head=True).attention
     source, inputs = (torch.tensor(each[None], dtype=torch.long) for each in (source, inputs))
     with torch.no_grad():
         model = their_model(name, attn_implementation="eager")
         expected = model(source, decoder_input_ids=inputs, output_attentions=True)
     pooled = torch.cat(expected.cross_attentions).mean(dim=(0, 1))
-    np.testing.assert_allclose(pretrained.model.logits(states), expected.logits, atol=tolerance)
+    np.testing.assert_allclose(logits, expected.logits, atol=tolerance)
     np.testing.assert_allclose(attention[0, :, : source.shape[1]], pooled, atol=tolerance / 10)
+    np.testing.assert_allclose(per_head[0], torch.cat(expected.cross_attentions), atol=tolerance)
 
 
 def test_logits_and_pooled_cross_attention(ours, folder):
@@ -77,9 +77,9 @@ def test_every_precision(ours, folder, precision):
 def test_a_checkpoint_that_transformers_saved_itself(ours, folder, tmp_path):
     their_model(folder).save_pretrained(tmp_path)
     (tmp_path / "tokenizer.json").write_bytes(Path(folder, "tokenizer.json").read_bytes())
-    again = Summarizer.from_pretrained(tmp_path, precision="float32")._pretrained
-    assert again.fingerprint == ours._pretrained.fingerprint
-    assert jax.tree.structure(again.model) == jax.tree.structure(ours._pretrained.model)
+    again = Summarizer.from_pretrained(tmp_path, precision="float32").model
+    assert again.fingerprint == ours.model.fingerprint
+    assert jax.tree.structure(again.network) == jax.tree.structure(ours.model.network)
 
 
 @pytest.mark.real_weights

@@ -1,13 +1,19 @@
 """Token for token against transformers' `generate`."""
 
+import re
 from pathlib import Path
 
+import jax
 import numpy as np
 import pytest
 
-from attaware_jax import Summarizer
-from tests import random_bart
+from attaware_jax import Summarizer, checkpoint_search
+from attaware_jax.search import beam_search
+from tests import random_bart, warned
+from tests.test_array_level import decode
 from tests.texts import DOCUMENTS, REFERENCES
+
+pytestmark = warned.of_the_cap
 
 ARTICLE = (Path(__file__).parents[2] / "examples" / "article.txt").read_text().strip()
 NOTICE = (
@@ -32,6 +38,16 @@ def generate(model, source, **settings):
     return model.generate(source, attention_mask=torch.ones_like(source), **settings)
 
 
+def checkpoint_tokens(summarizer, text):
+    @jax.jit
+    def decode(model, tokens, mask):
+        search = checkpoint_search(model.generation)
+        return beam_search(model, search, model.init_cache(model.encode(tokens, mask), search))
+
+    found = decode(summarizer.model, *summarizer.tokenizer(text))
+    return found.tokens[0, 0, : found.length[0, 0]].tolist()
+
+
 @pytest.mark.peers
 @pytest.mark.parametrize(
     "settings",
@@ -51,6 +67,7 @@ def generate(model, source, **settings):
         {"no_repeat_ngram_size": 1},  # The start token then bans the end token.
         {"min_length": 25},
         {"repetition_penalty": 1.7},
+        {"eos_token_id": [random_bart.EOS, 78]},
     ],
     ids=str,
 )
@@ -64,6 +81,8 @@ def test_beam_search_on_tiny_models(tmp_path, settings):
                 generate(theirs, summary.source_tokens)[0, 1:].tolist()
             )
             lengths.add(len(summary.hypotheses[0].tokens))
+        if seed == 0:
+            assert checkpoint_tokens(ours, DOCUMENTS[7]) == list(summary.hypotheses[0].tokens)
     assert len(lengths) > 1 or settings == {"no_repeat_ngram_size": 1}
 
 
@@ -80,12 +99,12 @@ def test_n_best_lists_and_their_scores(model, summarizer):
 
 
 @pytest.mark.peers
-def test_the_oracle_equals_their_pooled_cross_attention(model, summarizer, pretrained):
+def test_the_oracle_equals_their_pooled_cross_attention(model, summarizer, tokenizer):
     import torch
 
     summary = summarizer.summarize(DOCUMENTS[0], budget="oracle", reference=REFERENCES[0])
     source, labels = (
-        torch.tensor(pretrained.tokenizer.source(text, 128).tokens[None], dtype=torch.long)
+        torch.tensor(tokenizer.tokenize(text).tokens[None], dtype=torch.long)
         for text in (DOCUMENTS[0], REFERENCES[0])
     )
     output = their_model(model, attn_implementation="eager")(
@@ -114,6 +133,7 @@ def test_beam_search_with_real_weights(real):
         )
         assert list(summary.tokens) == expected[1:].tolist()
         assert summary.text == tokenizer.decode(expected, skip_special_tokens=True).strip()
+    assert checkpoint_tokens(real, NOTICE) == expected[1:].tolist()
 
 
 @pytest.mark.real_weights
@@ -123,6 +143,15 @@ def test_the_shipped_predictor_steers_real_weights(real):
     assert "batteries" in summary.text
     assert summary.text.endswith(".")
     assert abs(len(summary.tokens) / summary.budget.sum() - 1) < 0.35
+    found = decode(real.model, real.predictor, *real.tokenizer([ARTICLE]), 12.0)
+    assert tuple(found.tokens[0, 0, : found.length[0, 0]].tolist()) == summary.tokens
+
+
+@pytest.mark.real_weights
+def test_banning_and_starting_real_weights(real):
+    summary = real.summarize(ARTICLE, ban=["ferry", "Skerrow"], start_with="Fishermen")
+    assert summary.text.startswith("Fishermen ")
+    assert not re.search(r"\b(ferry|skerrow)\b", summary.text, re.IGNORECASE)
 
 
 @pytest.mark.real_weights

@@ -7,16 +7,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from attaware_jax import Summarizer
+from attaware_jax import Predictor, Summarizer, load
 from decode import baselines, beyond, budgets, domains, paper, precisions, report, steering
 from decode.scores import Scores
 from decode.setup import HUB, Setup, read_pairs
 from examples import own_model
-from tests import random_bart, texts
+from tests import random_bart, texts, warned
 from train import news, styles
 from train import paper as paper_recipe
 
-pytestmark = pytest.mark.scripts
+pytestmark = [pytest.mark.scripts, warned.of_the_cap]
 ROOT = Path(__file__).parents[2]
 
 
@@ -108,6 +108,8 @@ def test_a_notebook(path, predictor, tmp_path):
     notebook = nbformat.read(path, as_version=4)
     assert any(cell.get("outputs") for cell in notebook.cells)
     model = random_bart.write(tmp_path / "model", max_position_embeddings=2048)
+    Predictor.new(load(model)[0], "paper").save(tmp_path / "untrained")
     for cell in notebook.cells:
         cell.source = cell.source.replace("facebook/bart-large-cnn", str(model))
+        cell.source = cell.source.replace('load("news"', 'load("untrained"')
     nbclient.execute(notebook, cwd=str(tmp_path))

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from flax import struct
 
+from attaware_jax.scheduler.pool import Pool
 from attaware_jax.search import beam
-from attaware_jax.search.pool import Pool
 from attaware_jax.search.scorers import AttentionAware, Likelihood
 from attaware_jax.search.stopping import NoPossibleGain
 from tests.search import toy
@@ -151,10 +151,24 @@ def test_refilled_slots_give_each_document_the_result_it_has_alone(slots, group)
         documents = range(first, first + group)
         search = make_search(attention_aware(budgets=budgets[documents]), 2, 7)
         state = search.init(toy.cache_for(documents, 2), SOURCE)
-        results += pool.admit([each for each in documents if each < count], search, state)
+        results += pool.admit(
+            {i: each for i, each in enumerate(documents) if each < count}, search, state
+        )
     results += pool.drain()
 
     assert sorted(document for document, _ in results) == list(range(count))
     for document, found in results:
         search = make_search(attention_aware(budgets=budgets[[document]]), 2, 7)
         assert_same(toy.listed(found), toy.run(model, search, [document])[0])
+
+
+def test_either_of_two_end_tokens_finishes_a_beam():
+    model, ends = Toy.random(0), (END, 3)
+    everything = [
+        tokens
+        for length in (1, 2, 3)
+        for tokens in itertools.product(range(VOCAB), repeat=length)
+        if not set(tokens[:-1]) & set(ends) and (tokens[-1] in ends or length == 3)
+    ]
+    search = make_search(Likelihood(), len(everything), 3).replace(end_token=ends)
+    assert sorted(dict(toy.run(model, search)[0])) == sorted(everything)

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from attaware_jax.methods.sentences import punctuation
-from attaware_jax.search import constraints, sentences
+from attaware_jax.search import boundaries, constraints
 from attaware_jax.search.loop import Step
 from attaware_jax.search.scorers import AttentionAware, attention_score, mean_length_reward
+from attaware_jax.summarize.vocabulary import punctuation
 
 
 def test_the_hand_worked_attention_scores():
@@ -71,6 +71,8 @@ def test_blocking_bans_exactly_the_repeats_and_never_reads_padding(n, tokens, t)
         (constraints.MinSteps(2, 3), [{2}, {2}, set()]),
         (constraints.BanAfterFirst(0), [set(), {0}, {0}]),
         (constraints.ForceFirst(0), [{1, 2, 3}, set(), set()]),
+        (constraints.MinSteps((1, 2), 2), [{1, 2}, set(), set()]),
+        (constraints.ForcePrefix(np.int32([[3, 1]])), [{0, 1, 2}, {0, 2, 3}, set()]),
         (constraints.ForceLast(2), [set(), set(), {0, 1, 3}]),
     ],
 )
@@ -88,7 +90,7 @@ def test_the_repetition_penalty_counts_a_written_token_once_and_never_reads_padd
 
 
 PIECES = ["", " in", " U", "S", "s", " Mr", ".", '"', " 3", "5", " Then"]
-PUNCTUATION = sentences.Punctuation(*punctuation(PIECES, 0)[:, None])
+PUNCTUATION = punctuation(PIECES, (0,))
 
 
 @pytest.mark.parametrize(
@@ -112,7 +114,7 @@ def test_where_a_sentence_may_end(written, likeliest, earliest, may_end):
     tokens = [0, *map(PIECES.index, written.split("|"))]
     log_probs = jnp.full((1, 1, len(PIECES)), -9.0).at[..., PIECES.index(likeliest)].set(-1)
     step = step_with(tokens + [0] * (6 - len(tokens)), len(tokens))
-    found = _call(sentences.EndAtSentence(PUNCTUATION, 0, earliest), log_probs, step)
+    found = _call(boundaries.EndAtSentence(PUNCTUATION, 0, earliest), log_probs, step)
     assert found[0, 0, 0] == (0 if may_end else -np.inf)
 
 
@@ -133,7 +135,7 @@ def test_a_wanted_sentence_is_offered_at_a_sentence_end_until_it_is_said(written
     openings, own = np.int32([[[8, 9, 4], [-1] * 3]]), np.int32([[[2, 3, -1], [-1] * 3]])
     log_probs = jnp.full((1, 1, len(PIECES)), -9.0).at[..., -1].set(-1)
     step = step_with(tokens + [0] * (9 - len(tokens)), len(tokens))
-    found = _call(sentences.Propose(PUNCTUATION, openings, own, 0.0), log_probs, step)
+    found = _call(boundaries.Propose(PUNCTUATION, openings, own, 0.0), log_probs, step)
     assert [PIECES[token] for token in np.flatnonzero(found[0, 0] == 0)] == offered
 
 

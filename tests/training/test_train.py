@@ -8,7 +8,8 @@ import pytest
 from safetensors.numpy import load_file
 
 from attaware_jax import AttawareError, AttawareWarning, Summarizer, train
-from attaware_jax.training import batches, losses
+from attaware_jax.budgets import losses
+from attaware_jax.training import batches
 from attaware_jax.training.options import TrainingOptions
 from attaware_jax.training.plan import Plan
 from attaware_jax.training.step import Stepper
@@ -125,12 +126,13 @@ def test_another_run_is_refused_and_nothing_is_lost(fit, unbroken, other_model, 
 def test_the_cache_serves_only_its_own_model_and_pairs(fit, other_model, tmp_path, monkeypatch):
     compute, computed = batches.compute_examples, []
 
-    def counted(pretrained, pairs):
+    def counted(model, pairs):
         computed.extend(pairs)
-        return compute(pretrained, pairs)
+        return compute(model, pairs)
 
-    def only_read(start, plan, training, validation, source, *_):
+    def only_read(start, plan, optimizer, training, validation, source, run, _):
         source.examples(training)
+        start.save(run.folder)
         return {"step": 0, "overlap": 0, "length_miss": 0}
 
     monkeypatch.setattr(batches, "compute_examples", counted)

@@ -1,0 +1,179 @@
+"""The one front door: a file, a data set or Python objects, as rows with an id and a document."""
+
+import gzip
+import os
+import weakref
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from itertools import islice
+from typing import Any, NamedTuple
+
+from attaware_jax.data.columns import Columns, cell, choose, distinct
+from attaware_jax.data.encoded_document import EncodedDocument
+from attaware_jax.data.formats import Opened, open_input
+from attaware_jax.data.input import InputOptions
+from attaware_jax.data.limits import checked_text
+from attaware_jax.data.objects import object_pairs
+from attaware_jax.errors import AttawareError
+from attaware_jax.validation import from_keywords
+
+_ROWS_SEARCHED_FOR_COLUMNS = 100
+
+# A row's place, id, document, reference and other cells. A cell may be the error of reading it.
+Unchecked = tuple[str, Any, Any, Any, dict[str, Any]]
+
+
+class Row(NamedTuple):
+    """One row of an input.
+
+    Attributes:
+        place: Where it stands, such as "line 7".
+        id: From the id column, or else its number from 1.
+        document: The text, or None if it is unusable.
+        reference: Its reference summary, likewise; None too if it was not asked for.
+        others: A file's other cells, by column.
+        error: Why the document or the reference is unusable, or None for a good row.
+        encoded: The `EncodedDocument` that was given in place of the text, if one was.
+    """
+
+    place: str
+    id: Any
+    document: str | None
+    reference: str | None
+    others: dict[str, Any]
+    error: AttawareError | None = None
+    encoded: EncodedDocument | None = None
+
+
+class Rows:
+    """Can be iterated as often as its input can, and holds only a few rows at a time."""
+
+    def __init__(
+        self,
+        name: str,
+        unchecked: Callable[[], Iterator[Unchecked]],
+        is_one_document: bool,
+        needs_reference: bool,
+        other_columns: list[str],
+        cleanup: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.name = name
+        self.unchecked = unchecked
+        self.is_one_document = is_one_document
+        self.close = weakref.finalize(self, cleanup)
+        self._needs_reference = needs_reference
+        self._other_columns = other_columns
+
+    def __iter__(self) -> Iterator[Row]:
+        for place, identifier, document, reference, others in self.unchecked():
+            encoded = document if isinstance(document, EncodedDocument) else None
+            text = error = None
+            try:
+                text = encoded.text if encoded else checked_text(document, "document")
+                if self._needs_reference:
+                    checked_text(reference, "reference")
+            except AttawareError as problem:
+                error = problem
+            reference = reference if isinstance(reference, str) and reference.strip() else None
+            yield Row(place, identifier, text, reference, others, error, encoded)
+
+    def require(self, columns: Mapping[str, str]) -> None:
+        """Check that each role's column is there, beside the document's and the id's."""
+        for role, name in columns.items():
+            choose(role, name, (), self._other_columns, self._other_columns)
+
+
+def rows(data: Any, *, references: bool = False, **options: Any) -> Rows:
+    """Read whatever the command line, `train` or `summarize` reads, as an iterable of `Row`.
+
+    A bad row does not stop the others: it has an `error`.
+
+    Args:
+        data: A path, "-" or a data set's name; or a table, or an iterable of texts, dicts or
+            `(document, summary)` pairs.
+        references: Whether every row must have a reference summary.
+        **options: `column`, `reference_column`, `id_column` and `limit`; and for files, `format`,
+            `encoding`, `config` and `split`.
+
+    Example:
+        >>> [row.document or str(row.error) for row in aa.rows(["Fog.", " "])]
+        ['Fog.', 'The document is empty. Fill it in or leave it out.']
+    """
+    reading = from_keywords(InputOptions, options)
+    if isinstance(data, str | os.PathLike):
+        return _file_rows(os.fspath(data), reading, references)
+    return object_rows(data, reading, references, takes_pairs=True)
+
+
+def object_rows(
+    data: Any, options: InputOptions, needs_reference: bool = False, takes_pairs: bool = False
+) -> Rows:
+    """Here a string is a document, and not a path."""
+    pairs, is_single = object_pairs(data, options.columns, needs_reference, takes_pairs)
+    noun = "Pair" if needs_reference else "Document"
+
+    def unchecked() -> Iterator[Unchecked]:
+        for number, (document, reference) in enumerate(islice(pairs(), options.limit)):
+            yield f"{noun} {number}", number + 1, document, reference, {}
+
+    return Rows("", unchecked, is_single, needs_reference, [])
+
+
+def _file_rows(location: str, options: InputOptions, needs_reference: bool) -> Rows:
+    with ExitStack() as cleanup, _naming_gzip_faults(location):
+        opened = open_input(location, options, cleanup)
+        names = _column_names(opened)
+        if needs_reference and opened.is_one_document:
+            raise AttawareError(
+                f"{opened.name} is plain text, with no reference summary. "
+                "Give a table with a document column and a summary column."
+            )
+        columns = options.columns.find(names, needs_reference)
+        close = cleanup.pop_all().close
+
+    def unchecked() -> Iterator[Unchecked]:
+        with _naming_gzip_faults(location):
+            for number, record in enumerate(islice(opened.records(), options.limit), start=1):
+                yield _unchecked(number, *record, columns)
+
+    others = [name for name in names if name not in (columns.document, columns.id)]
+    return Rows(opened.name, unchecked, opened.is_one_document, needs_reference, others, close)
+
+
+def _column_names(opened: Opened) -> list[str]:
+    names: list[str] = []
+    problem = None
+    for place, cells in islice(opened.records(), _ROWS_SEARCHED_FOR_COLUMNS):
+        if isinstance(cells, dict):
+            names = distinct([*names, *cells])
+        else:
+            problem = problem or f"{opened.name}, {place}: {cells}"
+    if not names:
+        raise AttawareError(
+            problem or f"{opened.name} has no rows. Check that it is the right input."
+        )
+    return names
+
+
+def _unchecked(
+    number: int, place: str, cells: dict[str, Any] | AttawareError, columns: Columns
+) -> Unchecked:
+    if isinstance(cells, AttawareError):
+        return place, None if columns.id else number, cells, None, {}
+    document = cell(cells, columns.document)
+    if isinstance(document, list) and all(isinstance(part, str) for part in document):
+        document = " ".join(document)  # Stored as sentences.
+    others = {k: v for k, v in cells.items() if k not in (columns.document, columns.id)}
+    identifier = cell(cells, columns.id) if columns.id else number
+    return place, identifier, document, cell(cells, columns.reference), others
+
+
+@contextmanager
+def _naming_gzip_faults(location: str) -> Iterator[None]:
+    try:
+        yield
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise AttawareError(
+            f"{location} is a damaged gzip file ({error}). Copy it again."
+        ) from error

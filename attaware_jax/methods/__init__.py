@@ -1,1 +1,0 @@
-"""The named ways to decode, and the engine that runs them."""

@@ -1,0 +1,213 @@
+"""A pretrained model as a pytree: encoding, teacher forcing, and the steps of a search."""
+
+from collections.abc import Iterable
+from itertools import product
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import struct
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, Shaped
+
+from attaware_jax.errors import AttawareError
+from attaware_jax.models.cache import Cache, CacheUser, mask_bias
+from attaware_jax.models.choices import Precision
+from attaware_jax.models.encoded import Encoded
+from attaware_jax.models.families import Config
+from attaware_jax.models.generation import GenerationConfig
+from attaware_jax.models.transformer import Pooling, Transformer
+from attaware_jax.validation import check_value
+
+
+class TeacherForced(NamedTuple):
+    """The decoder at every step of given targets.
+
+    Attributes:
+        logits: `[document, step, vocab]`. Those of step t predict target t.
+        attention: `[document, step, source]`, pooled; or `[document, layer, head, step, source]`.
+    """
+
+    logits: Float[Array, "document step vocab"]
+    attention: Float[Array, "document *layer_head step source"]
+
+
+class Model(struct.PyTreeNode):
+    """A frozen model, made by `load`. Pass it to your jitted functions as an argument.
+
+    It is a `search.Decoder`. Its weights are its only leaves.
+
+    Attributes:
+        network: The weights, as a Flax NNX module.
+        generation: The checkpoint's generation settings, under transformers' names.
+        config: Its sizes, such as `config.width`, `config.positions` and `config.decoder.heads`.
+        name: The hub name or the folder.
+        revision: The hub's commit, or None for a folder.
+        precision: That of the weights, keys and values.
+        fingerprint: Identifies the weights, in any precision.
+    """
+
+    network: Transformer
+    generation: GenerationConfig = struct.field(pytree_node=False)
+    config: Config = struct.field(pytree_node=False)
+    name: str = struct.field(pytree_node=False)
+    revision: str | None = struct.field(pytree_node=False)
+    precision: Precision = struct.field(pytree_node=False)
+    fingerprint: str = struct.field(pytree_node=False)
+
+    @property
+    def identity(self) -> str:
+        """Equal for two loads that compute the same logits."""
+        return f"{self.fingerprint}-{self.precision}"
+
+    @property
+    def pooling(self) -> Pooling:
+        """The `(layer, head)` pairs whose cross attention is averaged, or None for all."""
+        return self.network.pooling
+
+    def with_pooling(
+        self, heads: Iterable[Any] | None = None, *, layers: Iterable[int] | None = None
+    ) -> "Model":
+        """The same weights, with other heads' attention behind every budget and search.
+
+        Args:
+            heads: Numbers, which count in each of the layers, or `(layer, head)` pairs. All, if
+                left out.
+            layers: The decoder's, from 0, or from −1 backwards. All, if left out.
+
+        Example:
+            >>> model.with_pooling(layers=[0], heads=[1, 3]).pooling
+            ((0, 1), (0, 3))
+        """
+        depth, count = self.config.decoder.layers, self.config.decoder.heads
+        every = range(depth) if layers is None else [_index("layer", i, depth) for i in layers]
+        listed: Iterable[Any] = range(count) if heads is None else heads
+        pairs = {
+            (_index("layer", layer, depth), _index("head", head, count))
+            for each in listed
+            for layer, head in ([each] if np.shape(each) == (2,) else product(every, [each]))
+        }
+        chosen = tuple(sorted(pair for pair in pairs if pair[0] in every))
+        if not chosen:
+            raise AttawareError("No head is left to pool. Choose at least one layer and head.")
+        network = jax.tree.map(lambda leaf: leaf, self.network)
+        network.pooling = None if len(chosen) == depth * count else chosen
+        return self.replace(network=network)
+
+    def encode(
+        self,
+        tokens: Int[ArrayLike, "document source"],
+        mask: Shaped[ArrayLike, "document source"],
+        states: Float[Array, "document source width"] | None = None,
+    ) -> Encoded:
+        """Run the encoder, and project its states for the decoder.
+
+        Args:
+            tokens: From the `Tokenizer`.
+            mask: Likewise. Zero or false on padding.
+            states: The encoder's output, if you have kept or changed it.
+
+        Example:
+            >>> source = model.encode(*tokenizer(texts))
+            >>> source.states.shape == (len(texts), source.length, model.config.width)
+            True
+        """
+        states = self.encoder_states(tokens, mask) if states is None else states
+        ids, is_token, bias = _read_mask(tokens, mask)
+        return Encoded(ids, is_token, states, bias, self.network.cross_kv(states))
+
+    def encoder_states(
+        self, tokens: Int[ArrayLike, "document source"], mask: Shaped[ArrayLike, "document source"]
+    ) -> Float[Array, "document source width"]:
+        """The first half of `encode`. For BART-large they take 1/24 of its keys' and values' room.
+
+        Example:
+            >>> kept = model.encoder_states(*tokenizer(texts))
+            >>> source = model.encode(*tokenizer(texts), states=kept)
+        """
+        self._check_shape("tokens", tokens)
+        if np.shape(mask) != np.shape(tokens):
+            raise AttawareError(
+                f"The mask has shape {np.shape(mask)} and the tokens {np.shape(tokens)}. "
+                "Pass both as the tokenizer gives them."
+            )
+        ids, _, bias = _read_mask(tokens, mask)
+        return self.network.encode(ids, bias)
+
+    def teacher_force(
+        self, source: Encoded, targets: Int[ArrayLike, "document step"], *, per_head: bool = False
+    ) -> TeacherForced:
+        """The logits and cross attention with which the decoder would write `targets`.
+
+        Args:
+            source: From `encode`.
+            targets: Without the start token, as `Tokenizer.targets` and a search give them.
+            per_head: Give every layer's and head's attention instead of the pooled one.
+
+        Example:
+            >>> logits, attention = model.teacher_force(source, targets, per_head=True)
+            >>> pooled = attention.mean(axis=(1, 2))
+            >>> bool(jnp.allclose(pooled, model.attention(source, targets), atol=1e-6))
+            True
+        """
+        states, attention = self._decode(source, targets, per_head)
+        return TeacherForced(self.network.logits(states), attention)
+
+    def attention(
+        self, source: Encoded, targets: Int[ArrayLike, "document step"]
+    ) -> Float[Array, "document step source"]:
+        """α(t), the pooled attention of `teacher_force`, without the cost of the logits.
+
+        Example:
+            >>> bool(jnp.allclose(model.attention(source, targets).sum(axis=-1), 1))
+            True
+        """
+        return self._decode(source, targets, per_head=False)[1]
+
+    def init_cache(self, source: Encoded, search: CacheUser) -> Cache:
+        """The decoder's first cache, sized for a `Search` or a `Sampling`.
+
+        Example:
+            >>> found = beam_search(model, search, model.init_cache(source, search))
+        """
+        return self.network.init_cache(source, search)
+
+    def step(
+        self, cache: Cache, tokens: Int[Array, "document beam"], position: Int[Array, " document"]
+    ) -> tuple[Float[Array, "document beam vocab"], Float[Array, "document beam source"], Cache]:
+        """Next-token logits, pooled attention and the next cache, as `search.Decoder` asks."""
+        return self.network.step(cache, tokens, position)
+
+    def reorder(self, cache: Cache, parents: Int[Array, "document beam"]) -> Cache:
+        """The cache in which each beam continues its parent. No key or value moves."""
+        return self.network.reorder(cache, parents)
+
+    def __repr__(self) -> str:
+        return f"Model({self.name!r}, precision={self.precision!r})"
+
+    def _decode(self, source: Encoded, targets: ArrayLike, per_head: bool) -> tuple[Array, Array]:
+        self._check_shape("targets", targets)
+        start = self.generation.decoder_start_token_id
+        return self.network.teacher_force(source, start, targets, per_head)
+
+    def _check_shape(self, name: str, tokens: ArrayLike) -> None:
+        """Past its last position, JAX would use that one again in silence."""
+        if np.ndim(tokens) != 2 or np.shape(tokens)[1] > self.config.positions:
+            raise AttawareError(
+                f"The {name} have shape {np.shape(tokens)}. Give [document, position], with at "
+                f"most {self.config.positions} positions."
+            )
+
+
+@jax.jit
+def _read_mask(
+    tokens: Int[Array, "*shape"], mask: Shaped[Array, "*shape"]
+) -> tuple[Int[Array, "*shape"], Bool[Array, "*shape"], Float[Array, "*shape"]]:
+    """An encoder-decoder attends to its prompt as to the document."""
+    return tokens.astype(jnp.int32), mask != 0, mask_bias(mask != 0)
+
+
+def _index(name: str, value: Any, count: int) -> int:
+    if not -count <= check_value(f"A {name}", value, int) < count:
+        raise AttawareError(f"There is no {name} {value}. Choose from 0 to {count - 1}.")
+    return int(value) % count

@@ -1,0 +1,31 @@
+"""Overlapping one stage of work with the next, and putting its results back in order."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def prefetch(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Like `map`, but a thread works on the next item while the caller uses this result."""
+    with ThreadPoolExecutor(1) as thread:
+        pending = []
+        for item in items:
+            pending.append(thread.submit(function, item))
+            if len(pending) > 1:
+                yield pending.pop(0).result()
+        if pending:
+            yield pending.pop().result()
+
+
+def in_order(numbered: Iterable[tuple[int, Result]]) -> Iterator[Result]:
+    """Results that are numbered from 0, each as soon as all before it have come."""
+    waiting: dict[int, Result] = {}
+    due = 0
+    for number, result in numbered:
+        waiting[number] = result
+        while due in waiting:
+            yield waiting.pop(due)
+            due += 1

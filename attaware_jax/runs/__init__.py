@@ -1,0 +1,1 @@
+"""A whole input, summarised into a stream or a file that survives any interruption."""

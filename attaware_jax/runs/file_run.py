@@ -1,0 +1,188 @@
+"""Carries an input's rows through a pipeline, to a stream or a resumable file."""
+
+import hashlib
+import sys
+from collections.abc import Callable, Container, Iterator
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any, Protocol
+
+from tqdm import tqdm
+
+from attaware_jax.cluster import Cluster
+from attaware_jax.data.limits import checked_text
+from attaware_jax.data.rows import Row, Rows
+from attaware_jax.errors import AttawareError, warn
+from attaware_jax.prefetch import in_order
+from attaware_jax.progress import progress_bar
+from attaware_jax.runs.output import Layout, OutputFormat, format_for, json_line
+from attaware_jax.runs.run_output import RunOutput
+from attaware_jax.summarize.summary import Summary
+
+if TYPE_CHECKING:
+    from attaware_jax.summarize.pipeline import Pipeline
+
+Record = dict[str, Any]
+# From an earlier record, if any: the pipeline, the settings that decide its results, and notes.
+Start = Callable[[Record], tuple["Pipeline", Record, Record]]
+
+_FIELDS = ("id", "summary", "tokens", "tokens_cut", "hit_cap", "warnings", "error")
+_STEERED = ("length_asked", "length_reached", "unsupported")
+
+
+class RowSteering(Protocol):
+    @property
+    def columns(self) -> dict[str, str]: ...
+
+    def for_all_rows(self) -> Record: ...
+
+    def cells(self, others: Record) -> Record: ...
+
+    def for_row(self, others: Record) -> Record: ...
+
+
+class FileRun:
+    """Reads the whole input once first, so that a fault in it shows before any work is done."""
+
+    def __init__(
+        self,
+        table: Rows,
+        steering: RowSteering,
+        shard: Cluster,
+        keep_columns: bool,
+        n_best: int | None,
+    ) -> None:
+        self._table, self._steering, self._shard, self._n_best = table, steering, shard, n_best
+        is_steered = bool(steering.for_all_rows() or steering.columns)
+        self._fields = [*_FIELDS, *_STEERED * is_steered, *["n_best"] * bool(n_best)]
+        self._kept: dict[str, str] = {}
+        digest, count = hashlib.sha256(), 0
+        # Records hold this digest, and so the wording of the readers' errors must never change.
+        for _, identifier, document, reference, others in table.unchecked():
+            count += 1
+            if table.is_one_document:
+                checked_text(document, f"document in {table.name}")
+            digest.update(
+                json_line([identifier, document, reference, others if keep_columns else {}])
+            )
+            if cells := steering.cells(others):
+                digest.update(json_line(cells))
+            for name in others if keep_columns else ():
+                self._keep(name)
+        self._digest = f"{count} rows, {digest.hexdigest()[:24]}"
+        self._block = shard.share(count)
+
+    def to_stream(self, stream: IO[bytes], format: OutputFormat | None, start: Start) -> int:
+        """Gives the number of bad rows."""
+        is_plain = self._table.is_one_document and not self._n_best
+        layout, bad_rows = Layout(format or ("lines" if is_plain else "jsonl"), self._fields), 0
+        pipeline, _, _ = start({})
+        stream.write(layout.header())
+        for row in in_order(self._results(pipeline, range(len(self._block)), ())):
+            bad_rows += row["error"] is not None
+            with tqdm.external_write_mode():
+                stream.write(layout.line(row))
+                stream.flush()
+        return bad_rows
+
+    def to_file(
+        self,
+        path: Path,
+        format: OutputFormat | None,
+        start: Start,
+        cluster: Cluster,
+        overwrite: bool,
+    ) -> int:
+        count, layout = len(self._block), Layout(format or format_for(path), self._fields)
+        settings = {
+            "input": self._digest,
+            "shard": f"{self._shard.index}/{self._shard.size}",
+            "output_format": layout.format,
+            "fields": self._fields,
+            "n_best": self._n_best,
+            "steering": self._steering.for_all_rows(),
+        }
+        with closing(RunOutput(path, layout, count, cluster, overwrite)) as output:
+            output.check(output.record.get("settings", {}) | settings)  # Before the slow loading.
+            pipeline, decoding, notes = start(output.record)
+            output.check(settings | decoding)
+            if (bad_rows := output.earlier_bad_rows()) is not None:
+                print(f"attaware: {path} is already complete.", file=sys.stderr)
+                return bad_rows
+            output.begin(settings | decoding, {"input_name": self._table.name, **notes})
+            for number, row in self._results(pipeline, cluster.share(count), output.journal):
+                output.add(number, row)
+            return output.finish()
+
+    def _results(
+        self, pipeline: "Pipeline", share: range, done: Container[int]
+    ) -> Iterator[tuple[int, Record]]:
+        pending: dict[int, Row] = {}
+        skip = _Shifted(done, share.start)
+
+        def documents() -> Iterator[tuple[Row, list[Record]]]:
+            first = self._block.start + share.start
+            for number, row in enumerate(islice(self._table, first, first + len(share))):
+                if number not in skip:
+                    pending[number] = row
+                yield row, [self._steering.for_row(row.others)]
+
+        is_single, flagged = self._table.is_one_document, 0
+        bar = progress_bar(
+            total=len(share),
+            initial=sum(number in done for number in share),
+            unit="doc",
+            smoothing=0,
+            disable=is_single or share.start > 0,
+        )
+        with bar:
+            for number, found in pipeline.run(documents(), skip):
+                row, result = pending.pop(number), found[0] if isinstance(found, list) else found
+                if is_single and isinstance(result, AttawareError):
+                    raise result
+                yield share.start + number, self._output_row(row, result)
+                bar.update()
+                if isinstance(result, AttawareError):
+                    tqdm.write(f"attaware: {self._table.name}, {row.place}: {result}", sys.stderr)
+                elif result.warnings:
+                    flagged += 1
+                    if flagged == 1:
+                        warn(("" if is_single else f"{row.place}: ") + " ".join(result.warnings))
+        if flagged > 1:
+            warn(f"{flagged:,} rows have warnings; JSON Lines and CSV output lists them.")
+
+    def _output_row(self, row: Row, result: Summary | AttawareError) -> Record:
+        values: Record = {"id": row.id, "warnings": []}
+        if isinstance(result, AttawareError):
+            values["error"] = f"{row.place}: {result}"
+        else:
+            values |= {
+                "summary": result.text,
+                "tokens": len(result.tokens),
+                "tokens_cut": result.tokens_cut,
+                "hit_cap": result.hit_cap,
+                "warnings": list(result.warnings),
+                "n_best": [each.text for each in result.hypotheses[: self._n_best]],
+            }
+            values |= {name: getattr(result, name) for name in _STEERED if name in self._fields}
+        values |= {field: row.others.get(name) for name, field in self._kept.items()}
+        return {field: values.get(field) for field in self._fields}
+
+    def _keep(self, name: str) -> None:
+        if name not in self._kept:
+            field = name
+            while field in self._fields:  # The input's own "summary" must not replace ours.
+                field = f"input_{field}"
+            self._kept[name] = field
+            self._fields.append(field)
+
+
+class _Shifted:
+    """A set of row numbers, counted from `start`."""
+
+    def __init__(self, numbers: Container[int], start: int) -> None:
+        self._numbers, self._start = numbers, start
+
+    def __contains__(self, number: Any) -> bool:
+        return number + self._start in self._numbers

@@ -1,0 +1,1 @@
+"""Continuous batching: pools, length buckets and devices. Knows no method, budget or focus."""

@@ -1,0 +1,1 @@
+"""The text level: documents and options in, summaries out."""

@@ -1,0 +1,172 @@
+"""Requests through the array level: encode → sample → budget → search.
+
+A batch is `requests[row][system]`. Whatever several systems need is computed once.
+"""
+
+from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float
+
+from attaware_jax.budgets.edits import Budget, with_length
+from attaware_jax.budgets.oracle import oracle_budget
+from attaware_jax.methods import capacity_for
+from attaware_jax.models.encoded import Encoded
+from attaware_jax.models.model import Model
+from attaware_jax.models.padding import fine_bucket, pad_stack
+from attaware_jax.models.placement import Placement
+from attaware_jax.models.tokenizer import Tokenized, Tokenizer
+from attaware_jax.prefetch import prefetch
+from attaware_jax.scheduler.batching import kind_of, split
+from attaware_jax.scheduler.plan import PoolPlan
+from attaware_jax.scheduler.scheduler import Biased, Key, Scheduler
+from attaware_jax.search import Hypotheses, Sampling
+from attaware_jax.summarize.request import Request
+
+Documents = Mapping[int, Sequence[Request]]
+Batch = list[Sequence[Request]]
+Outcome = tuple[Budget | None, Hypotheses | None, Hypotheses | None]  # Then samples, and beams.
+
+
+def decode(
+    scheduler: Scheduler, documents: Documents, skip: Container[int] = (), search: bool = True
+) -> Iterator[tuple[int, list[Outcome]]]:
+    """Each document's number and its systems' outcomes, as they finish."""
+    kinds = {
+        number: (tuple(map(_kind, requests)), len(requests[0].source.tokens))
+        for number, requests in documents.items()
+    }
+    return scheduler.map(partial(_decode, scheduler, documents, search), kinds, skip)
+
+
+def _decode(
+    scheduler: Scheduler, documents: Documents, search: bool, plan: PoolPlan
+) -> Iterator[tuple[int, list[Outcome]]]:
+    def to_sample(numbers: list[int]) -> tuple[Any, Encoded, dict[Key, Biased]]:
+        batch, source = _encoded([documents[number] for number in numbers], plan)
+        return (numbers, batch, source), source, _samplings(batch)
+
+    def to_search(owner: Any, samples: dict[Key, Hypotheses]) -> tuple[Any, Encoded, Any]:
+        numbers, batch, source = owner
+        budgets = _budgets(batch, source, samples)
+        searches = _searches(batch, budgets, source.length) if search else {}
+        return (numbers, budgets, samples), source, searches
+
+    # The encoder waits for arithmetic and the search for memory, so they overlap well.
+    slots = partial(_slots, plan, documents)
+    sampled = scheduler.run(prefetch(to_sample, plan.batches), slots)
+    searched = scheduler.run((to_search(*each) for each in sampled), slots)
+    for (numbers, budgets, samples), found in searched:
+        for row, number in enumerate(numbers):
+            keys = [(row, system) for system in range(len(documents[number]))]
+            yield number, [(budgets.get(key), samples.get(key), found.get(key)) for key in keys]
+
+
+def encode(
+    model: Model,
+    tokenizer: Tokenizer,
+    sources: Sequence[Tokenized],
+    states: Sequence[Float[np.ndarray, "source width"] | None],
+) -> Encoded:
+    """At the batch's own length, on the model's devices, among which the rows must divide."""
+    length = fine_bucket(max(len(each.tokens) for each in sources), model.config.positions)
+    known = [each for each in states if each is not None]
+    stacked = pad_stack(known, length) if len(known) == len(sources) else None
+    return model.encode(*Placement.of(model).split((*tokenizer.pad(sources, length), stacked)))
+
+
+def states_of(
+    model: Model, tokenizer: Tokenizer, source: Tokenized
+) -> Float[np.ndarray, "source width"]:
+    placement, size = Placement.of(model), len(source.tokens)
+    padded = tokenizer.pad([source] * len(placement), fine_bucket(size, model.config.positions))
+    return np.array(model.encoder_states(*placement.split(padded)))[0, :size]
+
+
+def _encoded(batch: Batch, plan: PoolPlan) -> tuple[Batch, Encoded]:
+    """The batch with the user's constraints, and its source, which filler rows make whole."""
+    rows = [requests[0] for requests in batch + batch[-1:] * (plan.rows - len(batch))]
+    model, tokenizer, sources = rows[0].model, rows[0].tokenizer, [row.source for row in rows]
+    source = encode(model, tokenizer, sources, [row.states for row in rows])
+    systems = []
+    for requests in zip(*batch, strict=True):
+        if make := requests[0].make_constraints:
+            made = make(tokenizer.pad(sources[: len(batch)], plan.source_length).tokens)
+            listed = tuple(made) if isinstance(made, list | tuple) else (made,)
+            own = zip(requests, split(listed, len(batch), "constraints"), strict=True)
+            requests = tuple(replace(r, constraints=r.constraints + more) for r, more in own)
+        systems.append(requests)
+    return list(zip(*systems, strict=True)), source.padded(plan.source_length)
+
+
+def _samplings(batch: Batch) -> dict[Key, Biased]:
+    return {key: (r.sampling(), r.bias) for key, r in _each(batch) if r.config.samples}
+
+
+def _budgets(batch: Batch, source: Encoded, samples: dict[Key, Hypotheses]) -> dict[Key, Budget]:
+    model, tokenizer = batch[0][0].model, batch[0][0].tokenizer
+    predicted: dict[int, np.ndarray] = {}
+
+    @cache
+    def oracle() -> np.ndarray:
+        given = {row: r.reference for (row, _), r in _each(batch) if r.reference is not None}
+        targets = tokenizer.targets([given.get(row, "") for row in range(len(source.mask))])
+        return np.array(oracle_budget(model, source, *Placement.of(model).split(targets)))
+
+    def unedited(key: Key, request: Request) -> Budget:
+        if request.given_budget is not None:
+            return request.given_budget
+        if request.config.budget == "samples":
+            return np.asarray(samples[key].spent).mean(axis=0)
+        if request.config.budget == "oracle":
+            return oracle()[key[0]]
+        for predictor, _ in request.styles:
+            if id(predictor) not in predicted:
+                predicted[id(predictor)] = np.array(predictor(model, source), np.float32)
+        return np.sum([weight * predicted[id(p)][key[0]] for p, weight in request.styles], axis=0)
+
+    return {key: _edited(r, unedited(key, r)) for key, r in _each(batch) if r.config.budget}
+
+
+def _edited(request: Request, budget: Budget) -> Budget:
+    edited = budget = budget[: len(request.source.tokens)].copy()
+    for edit in request.edits:
+        edited = edit(edited)
+    is_changed = request.edits or request.length is not None
+    return with_length(edited, request.length or budget.sum()) if is_changed else budget
+
+
+def _searches(batch: Batch, budgets: dict[Key, Budget], length: int) -> dict[Key, Biased]:
+    searches: dict[Key, Biased] = {}
+    for system, requests in enumerate(zip(*batch, strict=True)):
+        if requests[0].method.scorer is None:
+            continue
+        keys, make = [(row, system) for row in range(len(batch))], requests[0].make_scorer
+        stacked = pad_stack([budgets[key] for key in keys], length) if keys[0] in budgets else None
+        scorers = split(make(stacked), len(batch), "scorer") if make else [None] * len(batch)
+        for row, (request, scorer) in enumerate(zip(requests, scorers, strict=True)):
+            budget = None if stacked is None else stacked[row, None]
+            searches[row, system] = request.search(budget, scorer), request.bias
+    return searches
+
+
+def _each(batch: Batch) -> Iterator[tuple[Key, Request]]:
+    return (((row, i), r) for row, requests in enumerate(batch) for i, r in enumerate(requests))
+
+
+def _kind(request: Request) -> Hashable:
+    """Requests of a kind are likely to share their pools. The budget is not known yet."""
+    budget = np.ones((1, 1), np.float32) if request.config.budget else None
+    loop = request.search(budget, None) if request.method.scorer else request.sampling()
+    return kind_of(loop), request.config.samples
+
+
+def _slots(plan: PoolPlan, documents: Documents, loop: Any) -> int:
+    if isinstance(loop, Sampling):
+        return plan.slots_for_samples(loop.beams)
+    # A cap that a budget has raised is rare, and would leave a full pool mostly idle.
+    usual = (capacity_for(r.config.max_length - 1) for r in documents[plan.batches[0][0]])
+    return plan.slots if loop.capacity in usual else plan.rows

@@ -1,0 +1,116 @@
+"""Rows in, summaries out: preparing requests before the scheduler, and assembling after it."""
+
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any, TypeVar
+
+from attaware_jax.data.rows import Row
+from attaware_jax.errors import AttawareError
+from attaware_jax.methods import capacity_for
+from attaware_jax.models.model import Model
+from attaware_jax.models.tokenizer import Tokenizer
+from attaware_jax.prefetch import prefetch
+from attaware_jax.scheduler.plan import default_batch_size
+from attaware_jax.scheduler.scheduler import Scheduler
+from attaware_jax.summarize import preparing, windows
+from attaware_jax.summarize.assembly import assemble
+from attaware_jax.summarize.decoding import Outcome, decode
+from attaware_jax.summarize.request import Request
+from attaware_jax.summarize.steering import steer
+from attaware_jax.summarize.styles import AnyPredictor, Blend, blend
+from attaware_jax.summarize.summary import Summary
+from attaware_jax.validation import check_value
+
+Result = TypeVar("Result")
+Steered = tuple[Row, Sequence[Mapping[str, Any]]]  # With each system's steering for it.
+
+
+class Pipeline:
+    """`systems` hold the keywords of `summarize`, with a typical document's steering."""
+
+    def __init__(
+        self,
+        model: Model,
+        tokenizer: Tokenizer,
+        predictor: AnyPredictor | None,
+        systems: Sequence[Mapping[str, Any]],
+        batch_size: int | None,
+        allow_other_model: bool,
+    ) -> None:
+        self._model, self._tokenizer, self._predictor = model, tokenizer, predictor
+        self._allow_other_model = allow_other_model
+        self.blanks = [
+            preparing.blank_request(model, tokenizer, keywords, self._styles(keywords))
+            for keywords in systems
+        ]
+        if len({blank.options.windows for blank in self.blanks}) > 1:
+            raise AttawareError("Only some systems have windows=True. Compare them in two calls.")
+        if batch_size is None:
+            configs = (blank.config for blank in self.blanks)
+            loops = [(c.beams, c.samples, capacity_for(c.max_length - 1)) for c in configs]
+            batch_size = default_batch_size(model, loops)
+        self.scheduler = Scheduler(model, check_value("batch_size", batch_size, int, minimum=1))
+
+    def run(
+        self, documents: Iterable[Steered], skip: Container[int] = (), batches_per_chunk: int = 32
+    ) -> Iterator[tuple[int, list[Summary] | AttawareError]]:
+        """Each document's number and result as it finishes, holding only two chunks in memory.
+
+        The next chunk is tokenised while the device works on this one.
+        """
+        numbered, size = enumerate(documents), batches_per_chunk * self.scheduler.batch_size
+        chunks = iter(lambda: dict(islice(numbered, size)), {})
+        wanted = (chunk for chunk in chunks if not all(number in skip for number in chunk))
+        for chunk, prepared in prefetch(self._prepare_all, wanted):
+            usual = {}
+            for number, requests in prepared.items():
+                if isinstance(requests, list) and not windows.are_needed(requests[0]):
+                    usual[number] = requests
+                elif number not in skip:
+                    yield number, _or_error(self._in_windows, requests, chunk[number][1])
+            for number, outcomes in decode(self.scheduler, usual, skip):
+                yield number, _or_error(_assembled, usual[number], outcomes)
+
+    def check(self, row: Row, steering: Sequence[Mapping[str, Any]]) -> None:
+        """Raise now what `run` would report later, without tokenising where that is possible."""
+        preparing.text_of(row, self._model)
+        for blank, own in zip(self.blanks, steering, strict=True):
+            preparing.reference_of(blank, row, own)
+        if any(own.keys() - {"reference"} for own in steering):
+            for request, own in zip(self._prepare(row, steering), steering, strict=True):
+                if windows.are_needed(request):
+                    windows.steered(request, own)
+
+    def _prepare(self, row: Row, steering: Sequence[Mapping[str, Any]]) -> list[Request]:
+        text = preparing.text_of(row, self._model)
+        source, requests = preparing.source_of(text, row.encoded, self._tokenizer), []
+        for blank, own in zip(self.blanks, steering, strict=True):
+            request = preparing.for_document(blank, row, source, self._styles(own), own)
+            requests.append(request if windows.are_needed(request) else steer(request, own))
+        return requests
+
+    def _prepare_all(self, chunk: dict[int, Steered]) -> tuple[dict[int, Steered], dict[int, Any]]:
+        return chunk, {number: _or_error(self._prepare, *each) for number, each in chunk.items()}
+
+    def _in_windows(
+        self, requests: list[Request], steering: Sequence[Mapping[str, Any]]
+    ) -> list[Summary]:
+        pairs = zip(requests, steering, strict=True)
+        return [windows.summarize(self.scheduler, request, own) for request, own in pairs]
+
+    def _styles(self, steering: Mapping[str, Any]) -> Blend:
+        if steering.get("style") is not None:
+            return blend(steering["style"], self._model, self._allow_other_model)
+        return () if self._predictor is None else ((self._predictor, 1.0),)
+
+
+def _assembled(requests: list[Request], outcomes: list[Outcome]) -> list[Summary]:
+    return [assemble(request, *each) for request, each in zip(requests, outcomes, strict=True)]
+
+
+def _or_error(function: Callable[..., Result], first: Any, *rest: Any) -> Result | AttawareError:
+    """One document's fault is that document's result, and the others go on."""
+    try:
+        return first if isinstance(first, AttawareError) else function(first, *rest)
+    except AttawareError as error:
+        return error

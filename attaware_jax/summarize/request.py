@@ -1,0 +1,118 @@
+"""All that is asked for one document, and the loops that it comes to."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from jaxtyping import Bool, Float
+
+from attaware_jax.budgets.edits import Budget
+from attaware_jax.methods import (
+    METHODS,
+    STOPPING_RULES,
+    Curve,
+    DecodeConfig,
+    Method,
+    make_sampling,
+    make_search,
+    sampling_key,
+)
+from attaware_jax.models.model import Model
+from attaware_jax.models.tokenizer import Tokenized, Tokenizer
+from attaware_jax.search import Constraint, FinishedAndPast, Rescored, Sampling, Scorer, Search
+from attaware_jax.search.stopping import StoppingRule
+from attaware_jax.summarize.config import HEADROOM
+from attaware_jax.summarize.options import Options
+from attaware_jax.summarize.styles import Blend
+
+_PAST_THE_BUDGET, _KEPT_PER_BEAM = 1.3, 4
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """Each kind of steering gives a changed copy, and `search` and `sampling` read the result."""
+
+    model: Model
+    tokenizer: Tokenizer
+    options: Options
+    config: DecodeConfig
+    text: str
+    source: Tokenized
+    states: Float[np.ndarray, "source width"] | None = None  # They spare the encoder.
+    is_window: bool = False
+
+    # Where the budget comes from, if `config` does not say, and what becomes of it.
+    styles: Blend = ()
+    reference: str | None = None
+    given_budget: Budget | None = None
+    edits: tuple[Callable[[Budget], Budget], ...] = ()
+    length: float | None = None  # In tokens, where `length_asked` is in the user's unit.
+    length_asked: int | None = None
+
+    # What steers the loops. Their arrays have one row.
+    bias: Float[np.ndarray, " source"] | None = None
+    avoided: Bool[np.ndarray, " #source"] | np.bool_ = np.False_
+    banned: tuple[str, ...] = ()
+    offers: tuple[Constraint, ...] = ()
+    constraints: tuple[Constraint, ...] = ()
+    rewards: tuple[tuple[Callable[..., Any], float], ...] = ()
+    stopping: StoppingRule | None = None
+
+    # The user's own functions. The last two are called for a whole batch.
+    curve: Curve = None
+    make_scorer: Callable[[Any], Scorer] | None = None
+    make_constraints: Callable[[Any], Sequence[Constraint]] | None = None
+
+    @property
+    def method(self) -> Method:
+        return METHODS[self.config.method]
+
+    def search(self, budget: Float[np.ndarray, "1 source"] | None, scorer: Scorer | None) -> Search:
+        """`scorer` takes the place of the method's own."""
+        config, make_scorer = self.config, self.method.scorer
+        assert make_scorer is not None
+        scorer = make_scorer(config, budget, self.curve) if scorer is None else scorer
+        for reward, weight in self.rewards:
+            scorer = Rescored(scorer, reward, weight)
+
+        max_length, keep = config.max_length, None
+        if budget is not None and self.method.is_guided:  # A long budget raises the cap.
+            wanted = math.ceil(HEADROOM * budget.sum()) + 1 if np.isfinite(budget.sum()) else 0
+            max_length = min(max(wanted, max_length), config.longest_cap)
+        if budget is not None and config.stopping == "past the budget":
+            stopping: StoppingRule = FinishedAndPast(_PAST_THE_BUDGET * budget.sum(axis=-1))
+            keep = _KEPT_PER_BEAM * config.beams
+        else:
+            stopping = STOPPING_RULES[config.stopping](*config.traced("length_penalty"))
+        return make_search(
+            self.model.generation,
+            scorer,
+            beams=config.beams,
+            max_length=max_length,
+            stopping=self.stopping or stopping,
+            keep=keep,
+            **self._constraint_options(),
+        )
+
+    def sampling(self) -> Sampling:
+        config = self.config
+        return make_sampling(
+            self.model.generation,
+            sampling_key(config.seed, self.source.tokens)[None],
+            samples=config.samples,
+            max_length=config.max_length,
+            **self._constraint_options(),
+        )
+
+    def _constraint_options(self) -> dict[str, Any]:
+        config, [penalty] = self.config, self.config.traced("repetition_penalty")
+        return {
+            "min_length": np.array([config.min_length], np.int32),
+            "no_repeat_ngram_size": config.no_repeat_ngram_size,
+            "repetition_penalty": 1.0 if penalty == 1 else penalty,
+            "ban_bos": config.ban_bos,
+            "offers": self.offers,
+            "constraints": self.constraints,
+        }

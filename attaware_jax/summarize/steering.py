@@ -1,0 +1,247 @@
+"""What may differ from one document to the next. Each kind is one function on a request."""
+
+import math
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, TypedDict
+
+import numpy as np
+from jaxtyping import Bool, Int
+
+from attaware_jax.budgets import edits
+from attaware_jax.data.limits import checked_text
+from attaware_jax.data.objects import is_many
+from attaware_jax.errors import AttawareError
+from attaware_jax.methods import capacity_for
+from attaware_jax.models.cache import MASKED
+from attaware_jax.search import FinishedAndPast, ForcePrefix
+from attaware_jax.search.boundaries import EndAtSentence, Propose, Punctuation
+from attaware_jax.search.scorers import NearLength, nearness
+from attaware_jax.summarize.banned_words import ban_words
+from attaware_jax.summarize.request import Request
+from attaware_jax.summarize.vocabulary import punctuation_of
+from attaware_jax.text.phrases import find_spans, holds
+from attaware_jax.text.sentences import Span, sentence_spans
+from attaware_jax.validation import check_value
+
+NO_FOCUS_LEFT = "The focus is avoided too, or is blank. Change one of them."
+_FOCUS_BIAS, _FOCUS_BETA = 2.0, 30.0
+_SENTENCES, _BEGINNING, _OWN_TOKENS = 4, 4, 16
+# With an asked length, summaries may end between these shares of it, and nearer ones score more.
+_EARLIEST, _LATEST, _NEARNESS_WEIGHT = 0.75, 1.2, 10.0
+_MOST_BANNED_CHARACTERS = 5000
+
+
+class Steering(TypedDict, total=False):
+    length: int | Iterable[int | None] | None
+    """The length to aim for, in `length_unit`."""
+    focus: str | Iterable[Any] | None
+    """What to bring in: a phrase, which stands for the sentences that hold it; a `(start, end)`
+    span of characters; or a list of them."""
+    avoid: str | Iterable[Any] | None
+    """What to leave out, likewise."""
+    style: str | Path | Iterable[Any] | None
+    """A shipped predictor's name or a predictor's folder, or a dict of them with weights."""
+    ban: str | Iterable[Any] | None
+    """Words or phrases that the summary must not hold, as whole words in any letter case."""
+    start_with: str | Iterable[str | None] | None
+    """The summary's first words."""
+
+
+class AllAvoidedError(AttawareError):
+    def __init__(
+        self, message: str = "All of the document is avoided. Avoid a shorter span."
+    ) -> None:
+        super().__init__(message)
+
+
+def steer(request: Request, steering: Mapping[str, Any]) -> Request:
+    for name, function in STEERING.items():
+        if steering.get(name) is not None:
+            request = function(request, steering[name])
+    return request
+
+
+def budget(request: Request, values: Any) -> Request:
+    return replace(request, given_budget=checked_budget(values, len(request.source.tokens)))
+
+
+def checked_budget(values: Any, source_length: int) -> edits.Budget:
+    try:
+        budget = np.array(values, np.float32)
+    except (TypeError, ValueError) as error:
+        raise AttawareError("The budget is not an array of numbers. Give one a token.") from error
+    if budget.shape != (source_length,):
+        raise AttawareError(
+            f"The budget has shape {budget.shape}, but the document has {source_length} tokens. "
+            "Give one value for each of `Summary.source_tokens`."
+        )
+    if not np.isfinite(budget.sum()) or (budget < 0).any():
+        raise AttawareError("The budget has negative, infinite or NaN values. Replace them with 0.")
+    if not budget.any():
+        raise AttawareError("The budget is all zero. Its sum must be the length to aim for.")
+    return budget
+
+
+def avoid(request: Request, wanted: Any) -> Request:
+    """Hidden from cross attention, as a budget alone only punishes."""
+    avoided = _covered(request, find_spans(request.text, wanted, "avoid"))
+    strength = request.options.avoid_strength
+    if not (strength and avoided.any()):
+        return request
+    if strength >= 1 and avoided[_content(request)].all():
+        raise AllAvoidedError
+    return replace(
+        request,
+        avoided=avoided,
+        bias=_biased(request, avoided, np.log1p(-strength) if strength < 1 else MASKED),
+        edits=(*request.edits, partial(edits.away_from, avoided=avoided, strength=strength)),
+    )
+
+
+def focus(request: Request, wanted: Any) -> Request:
+    """More attention and budget, and an offer of its first tokens where a sentence ends."""
+    spans, strength = find_spans(request.text, wanted, "focus"), request.options.focus_strength
+    focused, source, config = (
+        _covered(request, spans) & ~request.avoided,
+        request.source,
+        request.config,
+    )
+    if not (spans and strength) or (request.is_window and not focused.any()):
+        return request
+    if not focused.any():
+        if source.cut and min(spans)[0] >= source.spans.max():
+            raise AttawareError(
+                "The focus lies in the part of the document that is cut. "
+                "Pass windows=True (--windows) to read all of it."
+            )
+        raise AttawareError(NO_FOCUS_LEFT)
+    if request.method.is_guided and request.options.beta is None:
+        config = replace(config, beta=max(config.beta, _FOCUS_BETA))
+    edit = partial(edits.toward, focused=focused, is_content=_content(request), strength=strength)
+    return replace(
+        request,
+        config=config,
+        bias=_biased(request, focused, _FOCUS_BIAS * strength),
+        edits=(*request.edits, edit),
+        offers=(*request.offers, _proposal(request, focused, min(strength - 1, 0) * 8)),
+    )
+
+
+def length(request: Request, asked: Any) -> Request:
+    tokens = tokens_asked(request, request.source.spans, asked)
+    return replace(aim(request, tokens), length_asked=int(asked))
+
+
+def tokens_asked(request: Request, spans: Int[np.ndarray, "source 2"], asked: Any) -> float:
+    """Words are converted at the document's own rate, and then the special tokens added."""
+    asked = check_value("length", asked, int, minimum=1)
+    if request.options.length_unit == "tokens":
+        return asked
+    rate = (spans[:, 1] > 0).sum() / max(len(request.text[: spans.max()].split()), 1)
+    return float(asked * rate) + len(request.model.generation.forced_inputs)
+
+
+def aim(request: Request, tokens: float) -> Request:
+    """The budget is scaled, and the summary ends with the sentence that is nearest to `tokens`."""
+    config, lowest = request.config, request.options.min_length or 0
+    if not lowest <= tokens < config.longest_cap:
+        raise AttawareError(
+            f"length asks for {tokens:.0f} tokens, but min_length, max_length and the model "
+            f"allow {lowest} to {config.longest_cap - 1}. Change one of them."
+        )
+    room = min(math.ceil(1.5 * tokens) + 24, config.longest_cap)  # To finish a sentence in.
+    aimed, end = np.array([tokens], np.float32), request.model.generation.eos_token_id
+    ending = EndAtSentence(_punctuation(request), end, _EARLIEST * aimed)
+    return replace(
+        request,
+        config=replace(config, min_length=lowest, max_length=max(config.max_length, room)),
+        length=tokens,
+        constraints=(ending, *request.constraints),  # First, as it frees the end token.
+        rewards=(*request.rewards, (NearLength(aimed, nearness), _NEARNESS_WEIGHT)),
+        stopping=FinishedAndPast(_LATEST * aimed),
+    )
+
+
+def ban(request: Request, given: Any) -> Request:
+    listed = given if is_many(given) else [given]
+    words = sorted({" ".join(checked_text(each, "banned word").lower().split()) for each in listed})
+    if sum(map(len, words)) > _MOST_BANNED_CHARACTERS:
+        raise AttawareError(
+            f"The banned words are over the limit of {_MOST_BANNED_CHARACTERS:,} characters. "
+            "Ban fewer."
+        )
+    if not words:
+        return request
+    spans, generation = request.source.spans, request.model.generation
+    read = request.text[spans[spans[:, 1] > 0].min(initial=len(request.text)) : spans.max()].lower()
+    # "ferry" may have to be written on the way to the document's "ferryman".
+    outright = tuple(word for word in words if not re.search(rf"\b{re.escape(word)}\w", read))
+    banned = ban_words(request.tokenizer, generation.end_tokens, tuple(words), outright)
+    return replace(request, banned=tuple(words), constraints=(*request.constraints, banned))
+
+
+def start_with(request: Request, given: Any) -> Request:
+    text, config = " ".join(checked_text(given, "start_with").split()), request.config
+    if word := next((word for word in request.banned if holds(text, word)), None):
+        raise AttawareError(f"start_with holds the banned word {word!r}. Change one of them.")
+    first = request.model.generation.forced_inputs[1:]
+    words = request.tokenizer.words(text, max(config.max_length - 2 - len(first), 0))
+    if words.cut:
+        raise AttawareError(
+            f"start_with has {len(words.tokens) + words.cut} tokens, and the length cap leaves "
+            f"room for {len(words.tokens)}. Shorten it, or raise max_length."
+        )
+    tokens = np.full((1, capacity_for(config.max_length - 1)), -1, np.int32)
+    tokens[0, : len(first) + len(words.tokens)] = [*first, *words.tokens]
+    return replace(request, constraints=(*request.constraints, ForcePrefix(tokens)))
+
+
+# In this order. `style` is not here, as it chooses the settings that a request starts from.
+STEERING: dict[str, Callable[[Request, Any], Request]] = {
+    "budget": budget,
+    "avoid": avoid,
+    "focus": focus,
+    "length": length,
+    "ban": ban,
+    "start_with": start_with,
+}
+
+
+def _covered(request: Request, spans: Sequence[Span]) -> Bool[np.ndarray, " source"]:
+    """Which tokens' characters overlap any of the spans."""
+    (starts, ends), tokens = np.array(spans, int).reshape(-1, 2).T, request.source.spans
+    return ((tokens[:, :1] < ends) & (tokens[:, 1:] > starts) & (tokens[:, 1:] > 0)).any(axis=1)
+
+
+def _content(request: Request) -> Bool[np.ndarray, " source"]:
+    return np.array([any(map(str.isalnum, request.text[a:b])) for a, b in request.source.spans])
+
+
+def _biased(request: Request, where: Bool[np.ndarray, " source"], amount: float) -> np.ndarray:
+    return (where * amount + (0 if request.bias is None else request.bias)).astype(np.float32)
+
+
+def _punctuation(request: Request) -> Punctuation:
+    return punctuation_of(request.tokenizer, request.model.generation.end_tokens)
+
+
+def _proposal(request: Request, focused: Bool[np.ndarray, " source"], log_prob: float) -> Propose:
+    """For the first few sentences that the focus touches and that are not avoided."""
+    text, (tokens, _, places) = request.text, request.source
+    first, last = places[places[:, 1] > 0][[0, -1], [0, 1]]
+    spans = ((first + start, first + end) for start, end in sentence_spans(text[first:last]))
+    sentences = ((span, _covered(request, [span])) for span in spans)
+    wanted = [
+        (s, m) for s, m in sentences if (focused & m).any() and not (request.avoided & m).any()
+    ]
+    tables: Any = [np.full((1, _SENTENCES, n), -1, np.int32) for n in (_BEGINNING, _OWN_TOKENS)]
+    for row, ((start, end), mask) in enumerate(wanted[:_SENTENCES]):
+        beginning = request.tokenizer.words(" " + " ".join(text[start:end].split()), _BEGINNING)
+        own = np.setdiff1d(tokens[mask], tokens[~mask])[-_OWN_TOKENS:]
+        if len(beginning.tokens) == _BEGINNING:
+            tables[0][0, row], tables[1][0, row, : len(own)] = beginning.tokens, own
+    return Propose(_punctuation(request), tables[0], tables[1], np.array([log_prob], np.float32))
