@@ -83,10 +83,10 @@ def __getattr__(name: str) -> Any:
     for home, names in _HOMES.items():
         if name in names:
             return getattr(import_module(f"{__name__}.{home}"), name)
-    if name in ("plots", "search"):
+    if name in ("plots", "scheduler", "search"):
         return import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__", "plots", "search"]
+    return [*__all__, "__version__", "plots", "scheduler", "search"]

@@ -1,7 +1,5 @@
 """How near each phase comes to the machine's own matrix speed and memory bandwidth."""
 
-import statistics
-import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -9,13 +7,12 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 import tyro
-from flax import nnx
 
 import attaware_jax as aa
 from attaware_jax.search import advance
 from benchmarks.processes import print_header, print_row
+from benchmarks.timing import full_window, median_seconds
 
 _STEPS = 8
 _BYTES = {"float32": 4, "bfloat16": 2, "float16": 2, "int8": 1}
@@ -24,26 +21,12 @@ _BYTES = {"float32": 4, "bfloat16": 2, "float16": 2, "int8": 1}
 Work = tuple[Callable[[], Any], int, float, float]
 
 
-def median_seconds(call: Callable[[], Any], repeats: int = 5) -> float:
-    times = []
-    for _ in range(1 + repeats):
-        start = time.perf_counter()
-        jax.block_until_ready(call())
-        times.append(time.perf_counter() - start)
-    return statistics.median(times[1:])
-
-
 def machine(dtype: str, size: int) -> tuple[float, float]:
     """Operations and bytes a second."""
     matrix, block = jnp.ones((size, size), dtype), jnp.ones((16, 4096, 4096), jnp.float32)
     product, total = jax.jit(partial(jnp.matmul, precision="highest")), jax.jit(jnp.sum)
     operations = 2 * size**3 / median_seconds(lambda: product(matrix, matrix))
     return operations, block.nbytes / median_seconds(lambda: total(block))
-
-
-def full_window(model: aa.Model, documents: int) -> tuple[np.ndarray, np.ndarray]:
-    tokens = np.ones((documents, model.config.positions), np.int32)
-    return tokens, tokens
 
 
 def encoder(model: aa.Model, documents: int) -> Work:
@@ -80,24 +63,6 @@ def search_step(model: aa.Model, documents: int) -> Work:
     return call, int(call().steps.max()), documents * search.beams * row, read
 
 
-def train_step(model: aa.Model, preset: Any, documents: int) -> float:
-    network = aa.Predictor.new(model, preset).network
-    optimizer = nnx.Optimizer(network, optax.adabelief(1e-4), wrt=nnx.Param)
-    features = aa.Features.of(model, model.encode(*full_window(model, 1)))
-    features = jax.tree.map(lambda array: array.repeat(documents, axis=0), features)
-
-    @nnx.jit
-    def step(network: Any, optimizer: nnx.Optimizer, features: aa.Features) -> jax.Array:
-        def loss(network: Any) -> jax.Array:
-            return aa.budget_loss(network(features), 0.1 * features.mask).mean()
-
-        value, gradients = nnx.value_and_grad(loss)(network)
-        optimizer.update(network, gradients)
-        return value
-
-    return median_seconds(lambda: (step(network, optimizer, features), nnx.state(network)))
-
-
 def main(
     name: str = "facebook/bart-large-cnn", precision: str | None = None, batch: int = 8
 ) -> None:
@@ -115,8 +80,6 @@ def main(
         seconds = median_seconds(call) / units
         shares = np.array([operations / speed, read / bandwidth]) / seconds
         print_row(label, f"{1000 * seconds:.1f}", *(f"{share:.0%}" for share in shares))
-    seconds = train_step(model, "small", 8)
-    print_row("train step, small preset", f"{1000 * seconds:.1f}", "", "")
 
 
 if __name__ == "__main__":

@@ -152,6 +152,7 @@ class Run:
 
     def phases(self) -> None:
         print(run_python("-m", "benchmarks.phases", "--name", self.setup.model).output, end="")
+        print(run_python("-m", "benchmarks.train_step", self.setup.model).output, end="")
 
     def describe(self) -> None:
         info = Path("/proc/cpuinfo")

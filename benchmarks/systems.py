@@ -125,7 +125,7 @@ def throughput(setup: Setup, texts: list[str], batch_sizes: list[int | None]) ->
     """One timed pass, after untimed ones that choose the batch size and compile every shape."""
     generate, batch_size, trials = load(setup), batch_sizes[0], {}
     if setup.device != "cpu":
-        generate(texts, batch_size)
+        generate(texts[:batch_size], batch_size)
     elif setup.system.startswith("attaware"):
         generate(_one_of_each_shape(setup.model, texts), batch_size)
     sample = texts[: max(size or 1 for size in batch_sizes)]
@@ -136,7 +136,16 @@ def throughput(setup: Setup, texts: list[str], batch_sizes: list[int | None]) ->
     is_done = trials and sample == texts
     seconds, tokens = trials[batch_size] if is_done else timed(generate, texts, batch_size)
     tried = {size: trial[0] for size, trial in trials.items()}
-    return {"seconds": seconds, "tokens": tokens, "batch_size": batch_size, "trials": tried}
+    found = {"seconds": seconds, "tokens": tokens, "batch_size": batch_size, "trials": tried}
+    return found | {"card_gib": _card_peak(setup) / 2**30}
+
+
+def _card_peak(setup: Setup) -> float:
+    if setup.device == "cpu" or setup.system == "ctranslate2":
+        return float("nan")
+    if setup.system == "transformers":
+        return sys.modules["torch"].cuda.max_memory_allocated()
+    return sys.modules["jax"].local_devices()[0].memory_stats()["peak_bytes_in_use"]
 
 
 def _one_of_each_shape(model: str, texts: list[str]) -> list[str]:

@@ -13,11 +13,18 @@ import attaware_jax as aa
 from benchmarks.systems import convert_for_ctranslate2
 from tests import random_bart, texts
 
-LARGE = {"vocab_size": 50264, "d_model": 1024} | {
-    f"{stack}_{name}": size
-    for stack in ("encoder", "decoder")
-    for name, size in (("layers", 12), ("attention_heads", 16), ("ffn_dim", 4096))
-}
+
+def write_large(folder: Path, layers: int = 12, **changes: int) -> Path:
+    """Random weights in the shapes of bart-large-cnn."""
+    sizes = {"vocab_size": 50264, "d_model": 1024, "max_position_embeddings": 1024}
+    for stack in ("encoder", "decoder"):
+        sizes |= {
+            f"{stack}_layers": layers,
+            f"{stack}_attention_heads": 16,
+            f"{stack}_ffn_dim": 4096,
+        }
+    settings = sizes | {"normalize_before": False} | changes
+    return random_bart.write(folder, scale=0.03, generation={"max_length": 142}, **settings)
 
 
 def real(articles: str, count: int) -> dict[str, Any]:
@@ -29,10 +36,10 @@ def random(work: Path, count: int, tiny: bool) -> dict[str, Any]:
     """Its tokenizer reads a byte a token, so these texts have 400 to 1,024 tokens."""
     model, predictor = work / "model", work / "predictor"
     if not (predictor / "predictor.json").exists():
-        sizes = {"max_position_embeddings": 1024, "normalize_before": False}
-        sizes |= {"decoder_attention_heads": 2} if tiny else LARGE
-        random_bart.write(model, scale=0.03, generation={"max_length": 142}, **sizes)
-        aa.train(texts.pairs(2), predictor, model=model, steps=1, stream=True)
+        small = {"layers": 1, "d_model": 32, "vocab_size": 260, "encoder_ffn_dim": 32}
+        frozen, tokenizer = aa.load(write_large(model, **small if tiny else {}))
+        source = frozen.encode(*tokenizer(texts.DOCUMENTS[:2]))
+        aa.Predictor.new(frozen).calibrate(frozen, source, 0.5 * source.mask).save(predictor)
     lengths = np.random.RandomState(0).randint(400, 1200, count).clip(max=1022)
     text = " ".join(texts.DOCUMENTS) * 2
     made_up = [text[index % 100 :][:length] for index, length in enumerate(lengths)]

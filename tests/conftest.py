@@ -22,7 +22,7 @@ os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # Processes sha
 
 
 def pytest_collection_modifyitems(items):
-    if jax.default_backend() != "gpu":
+    if jax.default_backend() != "gpu" and "ATTAWARE_REHEARSE" not in os.environ:
         for item in items:
             if item.get_closest_marker("gpu"):
                 item.add_marker(pytest.mark.skip(reason="needs a GPU"))

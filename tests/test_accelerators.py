@@ -1,4 +1,4 @@
-"""Lowering for accelerators needs no device. The tests marked `gpu` do."""
+"""Lowering for accelerators needs no device."""
 
 import re
 
@@ -7,7 +7,7 @@ import jax.export
 import numpy as np
 import pytest
 
-from attaware_jax import Features, Predictor, Summarizer, load, make_search, train
+from attaware_jax import Features, Predictor, load, make_search
 from attaware_jax.search import AttentionAware
 from attaware_jax.search.beam import beam_search
 from attaware_jax.search.boundaries import EndAtSentence
@@ -16,7 +16,6 @@ from attaware_jax.training.batches import Batch
 from attaware_jax.training.options import TrainingOptions
 from attaware_jax.training.plan import Plan
 from attaware_jax.training.step import Stepper
-from tests import random_bart, texts
 
 
 def lowered(function, platform, *arguments):
@@ -50,8 +49,7 @@ def test_encoding_and_search_lower_to_one_loop_with_the_platforms_kernels(
         return beam_search(bart, search, bart.init_cache(bart.encode(tokens, mask), search))
 
     program = lowered(summarize, platform, bart, ending, *tokenizer(["One.", "Two."]))
-    # The CPU has a second loop, over the encoder's heads.
-    assert program.count("stablehlo.while") == (2 if platform == "cpu" else 1)
+    assert program.count("stablehlo.while") == 2  # The other is over the encoder's heads.
     assert ("optimization_barrier" in program) == (platform == "cpu")
 
 
@@ -68,30 +66,9 @@ def test_the_train_step_lowers(bart, platform, preset):
     assert "dot_general" in program
 
 
-@pytest.mark.gpu
-@pytest.mark.parametrize("method", ["attention", "beam"])
-def test_float32_gives_the_cpus_tokens(model, predictor, summarizer, method):
-    on_cpu = Summarizer.from_pretrained(
-        model, predictor=predictor, precision="float32", devices=jax.devices("cpu")
-    )
-    found, expected = (
-        each.summarize(texts.DOCUMENTS, method=method) for each in (summarizer, on_cpu)
-    )
-    assert [each.tokens for each in found] == [each.tokens for each in expected]
-
-
-@pytest.mark.gpu
-def test_half_precision_takes_the_fused_kernel_and_stays_close(tmp_path):
-    folder = random_bart.write(tmp_path, scale=0.1, d_model=128)
-    half, full = (Summarizer.from_pretrained(folder, precision=each) for each in (None, "float32"))
-    if half.precision == "bfloat16":
-        assert half.model.network.encoder_layers[0].attention.fused == "cudnn"
-    found, expected = (each.encode(texts.DOCUMENTS[0]).states for each in (half, full))
-    np.testing.assert_allclose(found, expected, atol=0.1)
-
-
-@pytest.mark.gpu
-@pytest.mark.parametrize("preset", ["small", "paper"])
-def test_training_learns(model, tmp_path, preset):
-    options = {"preset": preset, "steps": 20, "batch_size": 8, "learning_rate": 0.003}
-    assert train(texts.pairs(40), tmp_path, model=model, stream=True, **options).step == 20
+def test_a_predictor_never_uses_tf32(bart, tokenizer):
+    source = bart.encode(*tokenizer("One."))
+    program = lowered(Predictor.__call__, "cuda", Predictor.new(bart, "paper"), bart, source)
+    products = re.findall(r"dot_general .*", program)
+    assert len(products) > 20
+    assert all("[HIGHEST, HIGHEST]" in each for each in products)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import attaware_jax as aa
-from attaware_jax import plots, search
+from attaware_jax import plots, scheduler, search
 from attaware_jax.training.api import TrainingResult
 from attaware_jax.tuning.api import TuningResult
 
@@ -18,6 +18,7 @@ import itertools
 import jax, jax.numpy as jnp, optax
 from flax import nnx
 import attaware_jax as aa
+from attaware_jax import scheduler
 from attaware_jax.search import AttentionAware, advance, beam_search, sample
 
 text = "The ferry will run on batteries, not diesel. Fishermen object to the new pier."
@@ -59,6 +60,7 @@ SECTIONS = {
     ],
     "Errors": _named(aa, "AttawareError AttawareWarning"),
     "attaware_jax.search": _named(search, search.__all__),
+    "attaware_jax.scheduler": _named(scheduler, scheduler.__all__),
     "attaware_jax.plots": _named(plots, plots.__all__),
 }
 

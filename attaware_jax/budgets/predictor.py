@@ -7,6 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Literal
 
+import jax
 import numpy as np
 from flax import nnx
 from jaxtyping import Array, ArrayLike, Float
@@ -129,7 +130,9 @@ class Predictor(nnx.Module):
             True
         """
         self.check_fits(model, allow_other_model=True)
-        return networks.predict(self.network, Features.of(model, source))
+        features = Features.of(model, source)
+        with jax.default_matmul_precision("highest"):  # No TF32.
+            return networks.predict(self.network, features)
 
     def calibrate(
         self, model: Model, source: Encoded, oracle: Float[ArrayLike, "document source"]

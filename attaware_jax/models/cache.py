@@ -26,8 +26,6 @@ class KeysValues(NamedTuple):
 
     def write(self, new: "KeysValues", slots: Int[Array, "document beam"]) -> "KeysValues":
         """Slots out of range, negative ones too, are skipped."""
-        if not self.size:
-            return self
         slots = jnp.where(slots < 0, self.size, slots)
         return KeysValues(
             _scatter(self.keys, new.keys, slots, axis=3),
@@ -61,7 +59,7 @@ class Prefixes(NamedTuple):
     """One layer's self-attention slots. `spare` follows `main`, and is seldom in use."""
 
     main: KeysValues
-    spare: KeysValues
+    spare: KeysValues | None  # Never empty, as XLA crashes on an empty array in a shard_map.
 
     def fold(self, x: Float[Array, "document head beam dim"]) -> Float[Array, "document _ _ dim"]:
         """Beams that are kept apart count as further heads of one beam. Others stay as they are."""
@@ -69,7 +67,8 @@ class Prefixes(NamedTuple):
 
     def write(self, new: KeysValues, slots: Int[Array, "document beam"]) -> "Prefixes":
         new = KeysValues(self.fold(new.keys.mT).mT, self.fold(new.values))
-        return Prefixes(self.main.write(new, slots), self.spare.write(new, slots - self.main.size))
+        spare = self.spare and self.spare.write(new, slots - self.main.size)
+        return Prefixes(self.main.write(new, slots), spare)
 
 
 class CacheUser(Protocol):
@@ -104,16 +103,21 @@ class Cache(NamedTuple):
         cross_kv: tuple[KeysValues, ...],
         source_bias: Float[Array, "document source"],
         user: CacheUser,
+        has_spare: bool,
     ) -> "Cache":
-        """Samples share no past, and are kept apart so that none reads the others' slots."""
+        """Samples share no past, and are kept apart so that none reads the others' slots.
+
+        Spare slots pay only where a branch can skip them. On a GPU that would wait for the host.
+        """
         copies, beams = (1, user.beams) if user.reorders_beams else (user.beams, 1)
         steps = user.capacity
-        main = steps + (beams - 1) * min(steps, _USUAL_DIVERGENCE)
+        main = steps + (beams - 1) * (min(steps, _USUAL_DIVERGENCE) if has_spare else steps)
 
         def layer(like: KeysValues) -> Prefixes:
             keys = like.keys[..., :0].repeat(copies, axis=1)
             nothing = KeysValues(keys, keys.mT)
-            return Prefixes(nothing.padded(main), nothing.padded(steps * beams - main))
+            spare = steps * beams - main
+            return Prefixes(nothing.padded(main), nothing.padded(spare) if spare else None)
 
         ancestry = jnp.zeros((len(source_bias), beams, steps * beams), bool)
         positions = jnp.zeros((len(source_bias), steps * beams), jnp.int32)

@@ -15,6 +15,7 @@ from jaxtyping import Array, Bool, Float, Num
 
 from attaware_jax.models.cache import MASKED, KeysValues, Prefixes
 from attaware_jax.models.placement import Placement
+from attaware_jax.models.precision import resolve_precision
 
 Fused = Literal["cudnn", "xla"]
 
@@ -74,18 +75,14 @@ def attend_to_prefixes(
         return attended, jax.nn.logsumexp(logits, axis=-1, keepdims=True)
 
     attended, log_mass = over(prefixes.main, main_bias)
+    if (spare := prefixes.spare) is None:
+        return attended.reshape(shape)
 
     def with_spare() -> Array:
-        other, other_log_mass = over(prefixes.spare, spare_bias)
+        other, other_log_mass = over(spare, spare_bias)
         return attended + jax.nn.sigmoid(other_log_mass - log_mass) * (other - attended)
 
-    if not prefixes.spare.size:
-        return attended.reshape(shape)
-    is_used = (spare_bias > MASKED / 2).any()
-    # On a GPU, a branch would wait for the host.
-    return lax.platform_dependent(
-        cpu=lambda: lax.cond(is_used, with_spare, lambda: attended), default=with_spare
-    )
+    return lax.cond((spare_bias > MASKED / 2).any(), with_spare, lambda: attended)
 
 
 def _attend(
@@ -135,16 +132,9 @@ def attend_without_probabilities(
         attended = contract("bqp,bpd->bqd", weights.astype(value.dtype), value)
         return attended / weights.sum(axis=-1, keepdims=True)
 
-    def head_by_head() -> Array:
-        # One head's logits stay in the processor's cache; all heads' do not.
-        by_head = jax.tree.map(lambda x: x.swapaxes(0, 1), (queries, context))
-        return lax.map(one_head, (by_head, relative)).swapaxes(0, 1)
-
-    def all_heads() -> Array:
-        mask = bias[:, None, None]
-        return attend(queries, context, mask if relative is None else mask + relative)[0]
-
-    return lax.platform_dependent(cpu=head_by_head, default=all_heads)
+    # All heads' logits would overflow a processor's cache, and take 64 MiB a document of a card's.
+    by_head = jax.tree.map(lambda x: x.swapaxes(0, 1), (queries, context))
+    return lax.map(one_head, (by_head, relative)).swapaxes(0, 1)
 
 
 def attend_fused(
@@ -170,6 +160,8 @@ def find_fused(dtype: DTypeLike, heads: int, dim: int, placement: Placement) -> 
     """
     if jnp.dtype(dtype).itemsize != 2 or placement.devices[0].platform != "gpu":
         return None
+    if placement.is_absent:  # Ampere brought both bfloat16 and the kernel.
+        return "cudnn" if resolve_precision(None, placement.devices[0]) == "bfloat16" else None
     noise = np.random.RandomState(0).standard_normal((len(placement), 64, heads, dim))
     x, is_token = placement.split((noise.astype(dtype), noise[..., 0, 0] > -1))
     fused = jax.jit(attend_fused, static_argnames="implementation")

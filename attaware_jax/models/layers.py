@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from flax import nnx
 from jaxtyping import Array, Float, Int
 
@@ -13,7 +12,7 @@ from attaware_jax.models.cache import MASKED, KeysValues, Prefixes
 from attaware_jax.models.checkpoint import Checkpoint
 from attaware_jax.models.choices import Precision
 from attaware_jax.models.families import ACTIVATIONS, Config, Stack
-from attaware_jax.models.precision import key_value_dtype, quantize
+from attaware_jax.models.precision import quantize
 
 
 @dataclass(frozen=True)
@@ -23,7 +22,9 @@ class Weights:
     checkpoint: Checkpoint
     config: Config
     precision: Precision
-    fused_attention: kernels.Fused | None = None
+    key_value_dtype: Precision
+    fused_attention: kernels.Fused | None
+    has_spare_slots: bool
     prefix: str = ""
 
     def __truediv__(self, name: str) -> "Weights":
@@ -135,7 +136,7 @@ class Attention(nnx.Module):
         self.heads = stack.heads
         self.query_scale = stack.head_width**-0.5 if weights.config.scales_queries else 1.0
         self.fused = weights.fused_attention
-        self.key_value_dtype = np.dtype(key_value_dtype(weights.precision))
+        self.key_value_dtype = jnp.dtype(weights.key_value_dtype)
 
     def keys_values(self, x: Float[Array, "document position width"]) -> KeysValues:
         keys = self._split_heads(self.key(x)).swapaxes(2, 3)

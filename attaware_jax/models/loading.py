@@ -37,14 +37,17 @@ def load(
         precision: By default float32 on a CPU, and half precision on an accelerator.
         params: The parameters of a Flax model from transformers 4, in place of the saved ones.
         devices: Put a copy of the weights on each of these. By default they go to JAX's default
-            device, uncommitted, for you to place.
+            device, uncommitted, for you to place. Cards that are absent, from
+            `jax.experimental.topologies`, get shapes to compile with.
 
     Example:
         >>> model, tokenizer = aa.load("facebook/bart-large-cnn")
         >>> model.generation.num_beams
         4
     """
-    precision = resolve_precision(precision)
+    placement = Placement(devices) if devices else Placement.of(jax.device_put(0))
+    device = placement.devices[0]
+    precision = resolve_precision(precision, device)
     repository = Repository(name, "model", "config.json", revision)
     settings = read_json(repository.marker)
     config = parse_config(settings, repository.name)
@@ -55,13 +58,15 @@ def load(
     checkpoint = (
         Checkpoint.from_repository(repository) if params is None else Checkpoint.from_flax(params)
     )
-    placement = Placement(devices) if devices else Placement.of(jax.device_put(0))
-    fused, stack = None, config.encoder
+    fused, stack, dtype = None, config.encoder, key_value_dtype(precision, device)
     if config.position_kind != "relative":
-        dtype = key_value_dtype(precision)
         fused = kernels.find_fused(dtype, stack.heads, stack.head_width, placement)
-    with jax.default_device(placement.devices[0]):
-        network = Transformer(Weights(checkpoint, config, precision, fused))
-    network = placement.replicate(network) if devices else network
+    weights = Weights(checkpoint, config, precision, dtype, fused, device.platform == "cpu")
+    if placement.is_absent:
+        network = placement.shapes(jax.eval_shape(lambda: Transformer(weights)), placement.whole)
+    else:
+        with jax.default_device(device):
+            network = Transformer(weights)
+        network = placement.replicate(network) if devices else network
     labels = repository.name, repository.commit, precision, checkpoint.fingerprint()
     return Model(network, generation, config, *labels), tokenizer

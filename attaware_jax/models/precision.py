@@ -1,29 +1,29 @@
 """The named precisions, and what each one stores."""
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
-from jax.typing import DTypeLike
 from jaxtyping import Array, Float, Int8
 
 from attaware_jax.models.choices import Precision
 from attaware_jax.validation import check_value
 
 
-def resolve_precision(precision: Precision | None) -> Precision:
+def resolve_precision(precision: Precision | None, device: Any) -> Precision:
     """The caller's choice, or the one that suits the device."""
-    if precision is None:
-        device = jax.local_devices()[0]
-        if device.platform == "cpu":
-            return "float32"
-        # NVIDIA cards before Ampere, such as Colab's T4, have no bfloat16.
-        capability = str(getattr(device, "compute_capability", ""))
-        return "float16" if capability[:2] in ("5.", "6.", "7.") else "bfloat16"
-    return check_value("precision", precision, Precision)
+    if precision is not None:
+        return check_value("precision", precision, Precision)
+    if device.platform == "cpu":
+        return "float32"
+    # NVIDIA cards before Ampere, such as Colab's T4, have no bfloat16.
+    capability = str(getattr(device, "compute_capability", ""))
+    return "float16" if capability[:2] in ("5.", "6.", "7.") else "bfloat16"
 
 
-def key_value_dtype(precision: Precision) -> DTypeLike:
+def key_value_dtype(precision: Precision, device: Any) -> Precision:
     """int8 quantises only the linear layers."""
-    return "float32" if precision == "int8" else precision
+    return resolve_precision(None, device) if precision == "int8" else precision
 
 
 @jax.jit

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -72,7 +72,7 @@ class Tokenizer:
         # A SentencePiece model has its special tokens among its ordinary pieces too.
         special = (id for id, each in backend.get_added_tokens_decoder().items() if each.special)
         unknown = backend.token_to_id("<unk>")
-        self._defused = {} if unknown is None else dict.fromkeys(special, unknown)
+        self._special, self._unknown = ([], 0) if unknown is None else (list(special), unknown)
         self._pad = backend.token_to_id("<pad>") or 0
         probe = backend.encode("a")
         first = probe.special_tokens_mask.index(0)
@@ -131,7 +131,7 @@ class Tokenizer:
         before, after, prefix = len(self._before), len(self._after), self._generation.prefix
         words = self.words(prefix + text, self._checked(length) - before - after)
         spans = np.pad(np.maximum(words.spans - len(prefix), 0), ((before, after), (0, 0)))
-        tokens = np.array([*self._before, *words.tokens, *self._after], np.int32)
+        tokens = np.concatenate([self._before, words.tokens, self._after]).astype(np.int32)
         return Tokenized(tokens, words.cut, spans)
 
     def pad(self, sources: Sequence[Tokenized], length: int | None = None) -> Padded:
@@ -145,27 +145,27 @@ class Tokenizer:
 
     def words(self, text: str, limit: int) -> Tokenized:
         """The first `limit` tokens of a text, with no prompt and no special tokens."""
-        tokens: list[int] = []
-        spans: list[tuple[int, int]] = []
-        total = start = 0
+        parts, total, start = [np.zeros((0, 3), np.int32)], 0, 0
         while start < len(text):  # In pieces, as the tokenizer needs 100 bytes a character.
             reach = start + _PIECE_CHARACTERS
             gap = _WORD_START.search(text, reach, reach + _PIECE_CHARACTERS)
             end = gap.start() if gap else reach + _PIECE_CHARACTERS
             piece = _LONE_SURROGATE.sub("\ufffd", text[start:end])
-            encoding = self._backend.encode(piece, add_special_tokens=False)
-            if room := limit - len(tokens):
-                tokens += [self._defused.get(token, token) for token in encoding.ids[:room]]
-                spans += [(start + a, start + b) for a, b in encoding.offsets[:room]]
+            # Unlike `encode`, this lets other threads run.
+            [encoding] = self._backend.encode_batch([piece], add_special_tokens=False)
+            if total < limit:
+                spans = np.fromiter(chain(*encoding.offsets), np.int32).reshape(-1, 2)
+                parts.append(np.column_stack([np.array(encoding.ids, np.int32), start + spans]))
             total, start = total + len(encoding), end
-        if tokens and max(tokens) >= self._vocab_size:  # JAX would read another row in silence.
-            token = self._backend.id_to_token(max(tokens))
+        kept = np.concatenate(parts)[:limit]
+        tokens = np.where(np.isin(kept[:, 0], self._special), self._unknown, kept[:, 0])
+        if tokens.max(initial=0) >= self._vocab_size:  # JAX would read another row in silence.
+            token = self._backend.id_to_token(tokens.max())
             raise AttawareError(
                 f"The model has no embedding for the token {token!r}. "
                 "Use the tokenizer that was saved with the model."
             )
-        covered = np.array(spans, np.int32).reshape(-1, 2)
-        return Tokenized(np.array(tokens, np.int32), total - len(tokens), covered)
+        return Tokenized(tokens, total - len(tokens), kept[:, 1:].copy())
 
     def decode(self, tokens: Int[ArrayLike, " step"] | Sequence[int]) -> str:
         """One sequence's text, without its special tokens.

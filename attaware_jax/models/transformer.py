@@ -120,6 +120,7 @@ class Transformer(nnx.Module):
             Matrix(weights / "lm_head", config.width, config.vocab_size) if has_head else None
         )
         self.pooling: Pooling = None
+        self.has_spare_slots = weights.has_spare_slots
         self.output_scale = config.output_scale
         self.logit_bias = nnx.Param(
             weights.read("final_logits_bias", 1, config.vocab_size)[0]
@@ -156,7 +157,7 @@ class Transformer(nnx.Module):
         return head(self.decoder.finish(states) * self.output_scale) + self.logit_bias[...]
 
     def init_cache(self, source: Encoded, user: CacheUser) -> Cache:
-        return Cache.empty(source.cross_kv, source.bias, user)
+        return Cache.empty(source.cross_kv, source.bias, user, self.has_spare_slots)
 
     def step(
         self, cache: Cache, tokens: Int[Array, "document beam"], position: Int[Array, " document"]

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
+from functools import partial
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -11,12 +12,14 @@ import numpy as np
 from attaware_jax.models.model import Model
 from attaware_jax.models.padding import coarse_bucket, round_up
 from attaware_jax.models.placement import Placement
-from attaware_jax.models.precision import key_value_dtype
+from attaware_jax.search.loop import Loop
 
 _CPU_SLOTS = 8  # With 4 beams, enough rows for the processor's full matrix speed.
 _USUAL_BEAMS = 4
 _MOST_SLOTS = 128
 _BATCHES_PER_POOL = 4
+_SHORT_SOURCE = 256
+_USABLE = 0.8  # The allocator leaves gaps.
 
 
 class PoolPlan(NamedTuple):
@@ -27,9 +30,11 @@ class PoolPlan(NamedTuple):
     rows: int
     batches: list[list[int]]
 
-    def slots_for_samples(self, samples: int) -> int:
-        """About as many beams in all as a search has."""
-        return min(self.slots, round_up(-(-self.slots * _USUAL_BEAMS // samples), self.rows))
+    def slots_for(self, loop: Loop) -> int:
+        """Sampling gets about as many beams in all as a search has."""
+        if loop.reorders_beams:
+            return self.slots
+        return min(self.slots, round_up(-(-self.slots * _USUAL_BEAMS // loop.beams), self.rows))
 
 
 def plan_pools(
@@ -58,7 +63,7 @@ def plan_by_length(
     """
     order = sorted(lengths, key=lambda index: -lengths[index])
     pools: list[tuple[int, list[int]]] = []
-    for bucket, members in groupby(order, lambda index: coarse_bucket(lengths[index], positions)):
+    for bucket, members in groupby(order, lambda i: _bucket(lengths[i], positions, placement)):
         documents = list(members)
         if pools and len(documents) < 2 * batch_size:
             pools[-1][1].extend(documents)
@@ -67,32 +72,77 @@ def plan_by_length(
     return [_plan(bucket, documents, batch_size, placement) for bucket, documents in pools]
 
 
+def every_plan(batch_size: int, positions: int, placement: Placement) -> list[PoolPlan]:
+    """One with no documents for each shape of pool."""
+    lengths = {_bucket(length, positions, placement) for length in range(1, positions + 1)}
+    sizes = {_sizes(count, batch_size, placement) for count in range(1, batch_size + 1)}
+    return [PoolPlan(length, *each, []) for length in sorted(lengths) for each in sorted(sizes)]
+
+
 def _plan(length: int, documents: list[int], batch_size: int, placement: Placement) -> PoolPlan:
-    slots = round_up(min(batch_size, 1 << (len(documents) - 1).bit_length()), len(placement))
-    # One document keeps a CPU busy, and needs no padding. An accelerator wants several.
-    size = round_up(1 if placement.is_cpu else max(1, slots // _BATCHES_PER_POOL), len(placement))
-    batches = [documents[start : start + size] for start in range(0, len(documents), size)]
-    return PoolPlan(length, slots, size, batches)
+    slots, rows = _sizes(len(documents), batch_size, placement)
+    batches = [documents[start : start + rows] for start in range(0, len(documents), rows)]
+    return PoolPlan(length, slots, rows, batches)
 
 
-def default_batch_size(model: Model, loops: Iterable[tuple[int, int, int]]) -> int:
-    """The power of two whose keys and values fill at most half of the memory beside the weights.
+def _bucket(length: int, positions: int, placement: Placement) -> int:
+    """On an accelerator, padding and idle slots cost less than compiling another loop does."""
+    if placement.is_cpu:
+        return coarse_bucket(length, positions)
+    return min(_SHORT_SOURCE, positions) if length <= _SHORT_SOURCE else positions
 
-    `loops` gives each system's beams, samples and capacity.
-    Goes by the devices' size, not by what is free just now, so that it is the same on every run.
+
+def _sizes(documents: int, batch_size: int, placement: Placement) -> tuple[int, int]:
+    """A pool's slots, and a batch's rows. One document keeps a CPU busy, and needs no padding."""
+    devices, few = len(placement), max(batch_size // _BATCHES_PER_POOL**2, 1)
+    if placement.is_cpu:
+        return round_up(min(batch_size, 1 << (documents - 1).bit_length()), devices), devices
+    slots = round_up(few if documents <= few else batch_size, devices)
+    return slots, round_up(max(1, slots // _BATCHES_PER_POOL), devices)
+
+
+def default_batch_size(model: Model, loops: Iterable[Loop], memory: int | None = None) -> int:
+    """The `batch_size` that `summarize` takes: 8 a device on a CPU, or else what fits.
+
+    That is the largest power of two, up to 128 a device, that needs at most four fifths of the
+    memory beside the weights. It goes by the device's size, so it is the same on every run.
+
+    Args:
+        model: From `load`.
+        loops: Each `Search` and `Sampling` that a document goes through.
+        memory: The bytes of each accelerator; by default, what JAX may use of it.
+
+    Example:
+        >>> scheduler.default_batch_size(model, [search], memory=2**50) // jax.local_device_count()
+        128
     """
-    placement, config = Placement.of(model), model.config
-    limit = (placement.devices[0].memory_stats() or {}).get("bytes_limit")
-    if placement.is_cpu or not limit:
+    placement, config, loops = Placement.of(model), model.config, list(loops)
+    if not (memory := memory or placement.memory):
         return _CPU_SLOTS * len(placement)
-    # A document that is being sampled has its source twice: in that pool, and ready for search.
-    kept_positions = sum(
-        config.positions * (3 if samples else 1) + (beams + samples) * capacity
-        for beams, samples, capacity in set(loops)
-    )
-    inner_width = config.decoder.heads * config.decoder.head_width
-    item_size = np.dtype(key_value_dtype(model.precision)).itemsize
-    per_document = 2 * config.decoder.layers * inner_width * kept_positions * item_size
-    weights = sum(array.nbytes for array in jax.tree.leaves(model))
-    fits = max(1, (limit - weights) // 2 // per_document)
-    return min(1 << (fits.bit_length() - 1), _MOST_SLOTS) * len(placement)
+    tokens = jax.ShapeDtypeStruct((1, config.positions), np.int32)
+    source = jax.eval_shape(Model.encode, model, tokens, tokens)
+    # A slot has a cache and a few copies of the logits. A new document waits as a source, is
+    # encoded ahead and padded, and has a cache too. The encoder needs one layer's activations.
+    caches = [
+        _bytes(jax.eval_shape(partial(model.init_cache, search=each), source)) for each in loops
+    ]
+    logits = [16 * each.beams * config.vocab_size for each in loops]
+    encoder = 4 * config.positions * 2 * (config.encoder.feed_forward + config.positions)
+    is_sampled = any(not each.reorders_beams for each in loops)
+
+    def needs(slots: int) -> int:
+        plan = PoolPlan(config.positions, slots, max(1, slots // _BATCHES_PER_POOL), [])
+        pools = sum(
+            plan.slots_for(each) * (a + b) for each, a, b in zip(loops, caches, logits, strict=True)
+        )
+        waiting = plan.rows * (3 + 2 * is_sampled) * _bytes(source)
+        return pools + waiting + plan.rows * (max(caches) + encoder)
+
+    slots = _MOST_SLOTS
+    while slots > 1 and needs(slots) > _USABLE * (memory - _bytes(model)):
+        slots //= 2
+    return slots * len(placement)
+
+
+def _bytes(tree: Any) -> int:
+    return sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(tree))

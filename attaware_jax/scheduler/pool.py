@@ -1,81 +1,98 @@
-"""A host driver that keeps a loop full: new documents take the slots of finished ones."""
+"""A host driver that keeps a loop full: new documents take the slots of finished ones.
 
-from collections.abc import Callable, Iterator, Mapping
+A document stays on the device that encoded it, so no key or value ever crosses to another.
+"""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator, Mapping
 from functools import partial
 from typing import Any, Generic, TypeVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from flax import struct
+from jax import lax
 from jaxtyping import Array, Int
 
-from attaware_jax.scheduler.batching import kind_of
-from attaware_jax.search.loop import Decoder, Hypotheses, Loop, State, advance
+from attaware_jax.models.placement import Placement
+from attaware_jax.search.loop import Hypotheses, Loop, State, step_unless_done
 
 Owner = TypeVar("Owner")
 Running = tuple[Loop, State]
 
 _MOST_POOLS = 8
 
-_advance = jax.jit(advance, donate_argnames="state")
+
+class Flattened(struct.PyTreeNode):
+    """A decoder that is flattened once. An NNX module takes milliseconds on every jitted call."""
+
+    leaves: list[Any]
+    structure: Any = struct.field(pytree_node=False)
+
+    def whole(self) -> Any:
+        return jax.tree.unflatten(self.structure, self.leaves)
 
 
 class Pool(Generic[Owner]):
-    """Documents enter in batches of one kind, and leave as `(owner, hypotheses)` when done.
+    """Documents enter in batches of one kind, and leave as `(owner, hypotheses)` when done."""
 
-    `place` lays the slots out over devices.
-    """
-
-    def __init__(self, decoder: Decoder, slots: int, place: Callable[[Any], Any]) -> None:
+    def __init__(self, decoder: Flattened, placement: Placement, slots: int) -> None:
         self._decoder = decoder
-        self._place = place
-        self._slots = slots
-        self._owners: dict[int, Owner] = {}
+        self._placement = placement
+        self._slots = slots // len(placement)  # On each device, as are the rows of a batch.
+        self._rows = 1
+        self._owners: list[dict[int, Owner]] = [{} for _ in placement.devices]
         self._running: Running | None = None
-        self._batch_size = 1
 
     def admit(
         self, owners: Mapping[int, Owner], loop: Loop, state: State
     ) -> Iterator[tuple[Owner, Hypotheses]]:
         """Make room for the rows that have an owner, and add them. The others are filler."""
-        self._batch_size = len(state.done)
-        loop = self._place(loop)
+        placement, batch = self._placement, (loop, state)
+        self._rows = len(state.done) // len(placement)
         if self._running is None:
-            self._running = self._place(_idle_copies((loop, state), self._slots))
-        if self._slots - len(self._owners) < len(owners):
-            yield from self._run(self._running, until_free=len(owners))
-        free = (slot for slot in range(self._slots) if slot not in self._owners)
-        slots = np.full(self._batch_size, self._slots, np.int32)
-        for (row, owner), slot in zip(owners.items(), free, strict=False):
-            slots[row], self._owners[slot] = slot, owner
-        self._running = self._place(_insert(self._running, (loop, state), slots))
+            self._running = placement.split(idle_copies(placement, batch, self._slots))
+        needed = Counter(row // self._rows for row in owners)
+        if any(len(self._owners[device]) + count > self._slots for device, count in needed.items()):
+            yield from self._run(self._running, [needed[each] for each in range(len(placement))])
+        slots = np.full(len(state.done), self._slots, np.int32)
+        for row, owner in owners.items():
+            taken = self._owners[row // self._rows]
+            slots[row] = slot = next(each for each in range(self._slots) if each not in taken)
+            taken[slot] = owner
+        running = insert(placement, self._running, batch, placement.split(slots))
+        self._running = placement.split(running)
 
     def drain(self) -> Iterator[tuple[Owner, Hypotheses]]:
-        while self._running is not None and self._owners:
-            yield from self._run(self._running, self._slots - len(self._owners) + self._batch_size)
+        while self._running is not None and any(self._owners):
+            free = [self._slots - max(len(taken) - self._rows, 0) for taken in self._owners]
+            yield from self._run(self._running, free)
         self._running = None
 
-    def _run(self, running: Running, until_free: int) -> Iterator[tuple[Owner, Hypotheses]]:
-        loop, state = running
-        state = self._place(_advance(self._decoder, loop, state, until_free))
+    def _run(self, running: Running, free: list[int]) -> Iterator[tuple[Owner, Hypotheses]]:
+        (loop, state), placement = running, self._placement
+        wanted = placement.split(np.array(free, np.int32))
+        state = placement.split(advance(placement, self._decoder, loop, state, wanted))
         self._running = loop, state
         # Copies, as a view would stop the next call from reusing these buffers.
         done, hypotheses = jax.tree.map(np.array, (state.done, state.finished))
-        for slot in [slot for slot in self._owners if done[slot]]:
-            yield self._owners.pop(slot), Hypotheses(*(array[slot] for array in hypotheses))
+        for device, taken in enumerate(self._owners):
+            for slot, row in [(slot, device * self._slots + slot) for slot in taken]:
+                if done[row]:
+                    yield taken.pop(slot), Hypotheses(*(array[row] for array in hypotheses))
 
 
 class Pools(Generic[Owner]):
-    """A pool for each kind of loop that comes: each structure, shape and set of scalars."""
+    """A pool for each kind of loop that comes."""
 
-    def __init__(self, decoder: Decoder, place: Callable[[Any], Any]) -> None:
-        self._new = partial(Pool[Owner], decoder, place=place)
+    def __init__(self, decoder: Flattened, placement: Placement) -> None:
+        self._new = partial(Pool[Owner], decoder, placement)
         self._pools: dict[Any, Pool[Owner]] = {}
 
     def admit(
-        self, slots: int, owners: Mapping[int, Owner], loop: Loop, state: State
+        self, kind: Hashable, slots: int, owners: Mapping[int, Owner], loop: Loop, state: State
     ) -> Iterator[tuple[Owner, Hypotheses]]:
-        kind = slots, kind_of(loop)
         if kind not in self._pools:
             if len(self._pools) == _MOST_POOLS:
                 yield from self._pools.pop(next(iter(self._pools))).drain()
@@ -87,22 +104,46 @@ class Pools(Generic[Owner]):
             yield from pool.drain()
 
 
-@partial(jax.jit, static_argnames="slots")
-def _idle_copies(batch: Running, slots: int) -> Running:
+@partial(jax.jit, static_argnames=("placement", "slots"))
+def idle_copies(placement: Placement, batch: Running, slots: int) -> Running:
     """Real numbers in the idle slots keep NaN out of the loop."""
 
     def spread(array: Array) -> Array:
         return jnp.broadcast_to(array[:1], (slots, *array.shape[1:])) if array.ndim else array
 
-    loop, state = jax.tree.map(spread, batch)
-    return loop, state._replace(done=jnp.ones(slots, bool))
+    def idle(batch: Running) -> Running:
+        loop, state = jax.tree.map(spread, batch)
+        return loop, state._replace(done=jnp.ones(slots, bool))
+
+    return placement.on_each(idle, batch)
 
 
-@partial(jax.jit, donate_argnames="running")
-def _insert(running: Running, batch: Running, slots: Int[Array, " row"]) -> Running:
+@partial(jax.jit, static_argnames="placement", donate_argnames="running")
+def insert(
+    placement: Placement, running: Running, batch: Running, slots: Int[Array, " row"]
+) -> Running:
     """A row whose slot is out of range is dropped."""
 
-    def insert(old: Array, new: Array) -> Array:
-        return old.at[slots].set(new, mode="drop") if old.ndim else old
+    def local(running: Running, batch: Running, slots: Array) -> Running:
+        def put(old: Array, new: Array) -> Array:
+            return old.at[slots].set(new, mode="drop") if old.ndim else old
 
-    return jax.tree.map(insert, running, batch)
+        return jax.tree.map(put, running, batch)
+
+    return placement.on_each(local, running, batch, slots)
+
+
+@partial(jax.jit, static_argnames="placement", donate_argnames="state")
+def advance(
+    placement: Placement, decoder: Flattened, loop: Loop, state: State, free: Int[Array, " device"]
+) -> State:
+    """All devices step on until each has its number of free slots."""
+
+    def step(state: State, loop: Loop, decoder: Flattened) -> State:
+        return step_unless_done(decoder.whole(), loop, state)
+
+    return lax.while_loop(
+        lambda state: (state.done.reshape(len(free), -1).sum(axis=1) < free).any(),
+        lambda state: placement.on_each(step, state, loop, shared=decoder),
+        state,
+    )

@@ -2,7 +2,7 @@
 
 import gc
 from collections import defaultdict
-from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any, TypeVar
 
@@ -17,7 +17,7 @@ from attaware_jax.models.padding import pad_stack
 from attaware_jax.models.placement import Placement
 from attaware_jax.scheduler.batching import concatenate, kind_of
 from attaware_jax.scheduler.plan import PoolPlan, plan_pools
-from attaware_jax.scheduler.pool import Pools
+from attaware_jax.scheduler.pool import Flattened, Pools
 from attaware_jax.search import sharing
 from attaware_jax.search.loop import Hypotheses, Loop, State
 
@@ -28,6 +28,7 @@ Key = tuple[int, int]  # A row of the batch, and which of that document's loops.
 # A loop for one document, and what to add to the logits of its cross attention.
 Biased = tuple[Loop, Float[np.ndarray, " source"] | None]
 Readers = dict[Key, sharing.Reader]
+Lanes = dict[tuple[int, Hashable], dict[int, tuple[Biased, Readers]]]
 
 
 class Scheduler:
@@ -35,7 +36,8 @@ class Scheduler:
         self.batch_size = batch_size
         self.placement = Placement.of(model)
         self._positions = model.config.positions
-        self._network = model.network  # Unlike the model, it is alike for all weights of a shape.
+        # Unlike the model, its network compiles alike for all weights of a shape.
+        self._decoder = Flattened(*jax.tree.flatten(model.network))
 
     def map(
         self,
@@ -70,15 +72,13 @@ class Scheduler:
         slots: Callable[[Loop], int],
     ) -> Iterator[tuple[Owner, dict[Key, Hypotheses]]]:
         """Takes batches as the pools have room, and gives each one's owner once its loops end."""
-        pools: Pools[Callable[[Hypotheses], Iterator[Any]]] = Pools(
-            self._network, self.placement.split
-        )
+        pools: Pools[Callable[[Hypotheses], Iterator[Any]]] = Pools(self._decoder, self.placement)
         for owner, source, loops in batches:
             collect = partial(_collect, owner, len(loops), {})
-            for lane in _lanes(loops):
+            for (_, kind), lane in _lanes(loops).items():
                 loop, state = self._start(source, {row: each for row, (each, _) in lane.items()})
                 owners = {row: partial(collect, readers) for row, (_, readers) in lane.items()}
-                for finish, hypotheses in pools.admit(slots(loop), owners, loop, state):
+                for finish, hypotheses in pools.admit(kind, slots(loop), owners, loop, state):
                     yield from finish(hypotheses)
             if not loops:
                 yield owner, {}
@@ -91,8 +91,9 @@ class Scheduler:
             *(lane.get(row, filler) for row in range(len(source.mask))), strict=True
         )
         bias = pad_stack([np.zeros(0, "f4") if b is None else b for b in biases], source.length)
-        loop = concatenate(loops)
-        return loop, _first_state(self._network, source, *self.placement.split((loop, bias)))
+        source, loop, bias = self.placement.split((source, concatenate(loops), bias))
+        state = first_state(self.placement, self._decoder, source, loop, bias)
+        return loop, self.placement.split(state)
 
     def _halve_batch(self, documents: int) -> None:
         tried = min(self.batch_size, documents)
@@ -105,23 +106,26 @@ class Scheduler:
         warn(f"Out of memory; going on with a batch size of {self.batch_size}.")
 
 
-@jax.jit
-def _first_state(network: Any, source: Encoded, loop: Loop, bias: jax.Array) -> State:
-    return loop.init(network.init_cache(source.with_bias(bias), loop), source.length)
+@partial(jax.jit, static_argnames="placement")
+def first_state(
+    placement: Placement, decoder: Flattened, source: Encoded, loop: Loop, bias: jax.Array
+) -> State:
+    state = loop.init(decoder.whole().init_cache(source.with_bias(bias), loop), source.length)
+    return placement.on_each(lambda state: state, state)  # Or each device would build all of it.
 
 
-def _lanes(loops: Mapping[Key, Biased]) -> Sequence[dict[int, tuple[Biased, Readers]]]:
+def _lanes(loops: Mapping[Key, Biased]) -> Lanes:
     """The fewest sets of loops of one kind, with at most one for each row, that serve all."""
     alike: dict[Hashable, list[Key]] = defaultdict(list)
     has_several = len({which for _, which in loops}) > 1
     for key, (loop, bias) in loops.items():
         alike[key[0], (has_several and sharing.course(loop, bias)) or key].append(key)
-    lanes: dict[Hashable, dict[int, tuple[Biased, Readers]]] = defaultdict(dict)
+    lanes: Lanes = defaultdict(dict)
     for keys in alike.values():
         (row, which), bias = keys[0], loops[keys[0]][1]
         loop, readers = sharing.merge([loops[key][0] for key in keys])
         lanes[which, kind_of(loop)][row] = (loop, bias), dict(zip(keys, readers, strict=True))
-    return list(lanes.values())
+    return lanes
 
 
 def _collect(

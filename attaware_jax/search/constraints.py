@@ -5,7 +5,7 @@ from typing import Protocol
 
 import jax.numpy as jnp
 from flax import struct
-from jaxtyping import Array, ArrayLike, Bool, Float, Int
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, Shaped
 
 from attaware_jax.search.loop import EndTokens, Step, Token, is_end, per_document
 
@@ -49,7 +49,10 @@ class NoRepeatedNgram(struct.PyTreeNode):
         for back in range(1, min(self.n, tokens.shape[-1])):
             recent = jnp.take_along_axis(tokens, jnp.maximum(t - back, 0), axis=-1)
             repeats &= jnp.roll(tokens, back, axis=-1) == recent
-        return _set(log_probs, tokens, repeats, -jnp.inf)
+        # Through a mask, so that all the bans fuse into one pass over the log-probabilities.
+        return jnp.where(
+            _set(jnp.zeros(log_probs.shape, bool), tokens, repeats, True), -jnp.inf, log_probs
+        )
 
 
 class MinSteps(struct.PyTreeNode):
@@ -100,14 +103,14 @@ class ForceLast(struct.PyTreeNode):
 
 
 def _set(
-    log_probs: LogProbs,
+    table: Shaped[Array, "document beam vocab"],
     tokens: Int[Array, "document beam position"],
     where: Bool[Array, "document beam position"],
     values: ArrayLike,
-) -> LogProbs:
+) -> Shaped[Array, "document beam vocab"]:
     document, beam, _ = jnp.indices(tokens.shape, sparse=True)
-    chosen = jnp.where(where, tokens, log_probs.shape[-1])
-    return log_probs.at[document, beam, chosen].set(values, mode="drop")
+    chosen = jnp.where(where, tokens, table.shape[-1])
+    return table.at[document, beam, chosen].set(values, mode="drop")
 
 
 def _ban(log_probs: LogProbs, token: EndTokens, when: Bool[Array, "document beam"]) -> LogProbs:

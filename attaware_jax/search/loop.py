@@ -4,9 +4,9 @@ Each document has its own step counter and freezes when it is done. So `advance`
 part-way, have finished documents replaced, and be entered again.
 """
 
-from functools import reduce
+from functools import partial, reduce
 from operator import or_
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -16,6 +16,8 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int, Shaped
 Tree = TypeVar("Tree")
 Token = Int[ArrayLike, ""]
 EndTokens = Token | tuple[Token, ...]
+
+_FAST_TOP_K, _BLOCK = 16, 32  # On a GPU, XLA sorts for any larger k.
 
 
 class Decoder(Protocol):
@@ -119,6 +121,8 @@ class State(NamedTuple):
 class Loop(Protocol):
     """A pytree: `Search` or `Sampling`."""
 
+    reorders_beams: ClassVar[bool]
+
     @property
     def beams(self) -> int: ...
 
@@ -154,16 +158,18 @@ def advance(decoder: Decoder, loop: Loop, state: State, until_done: Int[ArrayLik
         >>> bool(state.done.any())
         True
     """
-
-    def step(state: State) -> State:
-        moved = loop.step(decoder, state)
-        # The cache is too large to select between. What a done document adds to it is never read.
-        frozen = where(state.done, state._replace(cache=None), moved._replace(cache=None))
-        return frozen._replace(cache=moved.cache)
-
     return lax.while_loop(
-        lambda state: state.done.sum() < jnp.minimum(until_done, len(state.done)), step, state
+        lambda state: state.done.sum() < jnp.minimum(until_done, len(state.done)),
+        partial(step_unless_done, decoder, loop),
+        state,
     )
+
+
+def step_unless_done(decoder: Decoder, loop: Loop, state: State) -> State:
+    moved = loop.step(decoder, state)
+    # The cache is too large to select between. What a done document adds to it is never read.
+    frozen = where(state.done, state._replace(cache=None), moved._replace(cache=None))
+    return frozen._replace(cache=moved.cache)
 
 
 def first_state(loop: Loop, cache: Any, source_length: int, places: int) -> State:
@@ -228,8 +234,21 @@ def likeliest(
 ) -> tuple[Float[Array, "document beam count"], Int[Array, "document beam count"]]:
     """Each beam's best log-probabilities and their tokens. XLA's fast top-k takes only matrices."""
     *beams, vocab = log_probs.shape
-    best, tokens = lax.top_k(log_probs.reshape(-1, vocab), min(count, vocab))
+    rows, count = log_probs.reshape(-1, vocab), min(count, vocab)
+    is_narrowed = count > _FAST_TOP_K and vocab > 2 * count * _BLOCK
+    best, tokens = _top_k_by_blocks(rows, count) if is_narrowed else lax.top_k(rows, count)
     return best.reshape(*beams, -1), tokens.reshape(*beams, -1)
+
+
+def _top_k_by_blocks(
+    rows: Float[Array, "row vocab"], count: int
+) -> tuple[Float[Array, "row count"], Int[Array, "row count"]]:
+    """`lax.top_k` without sorting the vocabulary. The best lie in the blocks with top maxima."""
+    padded = jnp.pad(rows, ((0, 0), (0, -rows.shape[1] % _BLOCK)), constant_values=-jnp.inf)
+    blocks = padded.reshape(len(rows), -1, _BLOCK)
+    chosen = jnp.sort(lax.top_k(blocks.max(axis=-1), count)[1])  # In order, so ties fall alike.
+    best, places = lax.top_k(take(blocks, chosen).reshape(len(rows), -1), count)
+    return best, take(chosen, places // _BLOCK) * _BLOCK + places % _BLOCK
 
 
 def per_document(value: Shaped[ArrayLike, "#document"]) -> Shaped[Array, "#document 1"]:

@@ -3,7 +3,7 @@
 A batch is `requests[row][system]`. Whatever several systems need is computed once.
 """
 
-from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any
@@ -23,7 +23,7 @@ from attaware_jax.prefetch import prefetch
 from attaware_jax.scheduler.batching import kind_of, split
 from attaware_jax.scheduler.plan import PoolPlan
 from attaware_jax.scheduler.scheduler import Biased, Key, Scheduler
-from attaware_jax.search import Hypotheses, Sampling
+from attaware_jax.search.loop import Hypotheses, Loop
 from attaware_jax.summarize.request import Request
 
 Documents = Mapping[int, Sequence[Request]]
@@ -36,7 +36,7 @@ def decode(
 ) -> Iterator[tuple[int, list[Outcome]]]:
     """Each document's number and its systems' outcomes, as they finish."""
     kinds = {
-        number: (tuple(map(_kind, requests)), len(requests[0].source.tokens))
+        number: (kind_of([*map(usual_loops, requests)]), len(requests[0].source.tokens))
         for number, requests in documents.items()
     }
     return scheduler.map(partial(_decode, scheduler, documents, search), kinds, skip)
@@ -157,16 +157,14 @@ def _each(batch: Batch) -> Iterator[tuple[Key, Request]]:
     return (((row, i), r) for row, requests in enumerate(batch) for i, r in enumerate(requests))
 
 
-def _kind(request: Request) -> Hashable:
-    """Requests of a kind are likely to share their pools. The budget is not known yet."""
+def usual_loops(request: Request) -> list[Loop]:
+    """Its loops as far as they are known before its budget is."""
     budget = np.ones((1, 1), np.float32) if request.config.budget else None
-    loop = request.search(budget, None) if request.method.scorer else request.sampling()
-    return kind_of(loop), request.config.samples
+    searches = [request.search(budget, None)] if request.method.scorer else []
+    return [*searches, *([request.sampling()] if request.config.samples else [])]
 
 
-def _slots(plan: PoolPlan, documents: Documents, loop: Any) -> int:
-    if isinstance(loop, Sampling):
-        return plan.slots_for_samples(loop.beams)
-    # A cap that a budget has raised is rare, and would leave a full pool mostly idle.
+def _slots(plan: PoolPlan, documents: Documents, loop: Loop) -> int:
+    """A cap that a budget has raised is rare, and would leave a full pool mostly idle."""
     usual = (capacity_for(r.config.max_length - 1) for r in documents[plan.batches[0][0]])
-    return plan.slots if loop.capacity in usual else plan.rows
+    return plan.slots_for(loop) if loop.capacity in usual else plan.rows

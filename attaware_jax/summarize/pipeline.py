@@ -1,20 +1,24 @@
 """Rows in, summaries out: preparing requests before the scheduler, and assembling after it."""
 
+import os
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from itertools import accumulate, islice, repeat
 from typing import Any, TypeVar
 
 from attaware_jax.data.rows import Row
 from attaware_jax.errors import AttawareError
-from attaware_jax.methods import capacity_for
 from attaware_jax.models.model import Model
+from attaware_jax.models.padding import fine_bucket
 from attaware_jax.models.tokenizer import Tokenizer
 from attaware_jax.prefetch import prefetch
-from attaware_jax.scheduler.plan import default_batch_size
+from attaware_jax.scheduler.batching import kind_of
+from attaware_jax.scheduler.plan import default_batch_size, every_plan
 from attaware_jax.scheduler.scheduler import Scheduler
 from attaware_jax.summarize import preparing, windows
 from attaware_jax.summarize.assembly import assemble
-from attaware_jax.summarize.decoding import Outcome, decode
+from attaware_jax.summarize.decoding import Outcome, decode, encode, usual_loops
 from attaware_jax.summarize.request import Request
 from attaware_jax.summarize.steering import steer
 from attaware_jax.summarize.styles import AnyPredictor, Blend, blend
@@ -23,6 +27,9 @@ from attaware_jax.validation import check_value
 
 Result = TypeVar("Result")
 Steered = tuple[Row, Sequence[Mapping[str, Any]]]  # With each system's steering for it.
+
+_FIRST_CHUNK = 256
+_TOKENISING_THREADS = min(os.cpu_count() or 1, 8)
 
 
 class Pipeline:
@@ -46,9 +53,8 @@ class Pipeline:
         if len({blank.options.windows for blank in self.blanks}) > 1:
             raise AttawareError("Only some systems have windows=True. Compare them in two calls.")
         if batch_size is None:
-            configs = (blank.config for blank in self.blanks)
-            loops = [(c.beams, c.samples, capacity_for(c.max_length - 1)) for c in configs]
-            batch_size = default_batch_size(model, loops)
+            loops = {kind_of(loop): loop for blank in self.blanks for loop in usual_loops(blank)}
+            batch_size = default_batch_size(model, loops.values())
         self.scheduler = Scheduler(model, check_value("batch_size", batch_size, int, minimum=1))
 
     def run(
@@ -59,7 +65,11 @@ class Pipeline:
         The next chunk is tokenised while the device works on this one.
         """
         numbered, size = enumerate(documents), batches_per_chunk * self.scheduler.batch_size
-        chunks = iter(lambda: dict(islice(numbered, size)), {})
+        # A large batch's first chunks are smaller, so that the device starts at once.
+        sizes = accumulate(
+            repeat(size), lambda last, most: min(2 * last, most), initial=min(size, _FIRST_CHUNK)
+        )
+        chunks = iter(lambda: dict(islice(numbered, next(sizes))), {})
         wanted = (chunk for chunk in chunks if not all(number in skip for number in chunk))
         for chunk, prepared in prefetch(self._prepare_all, wanted):
             usual = {}
@@ -81,6 +91,22 @@ class Pipeline:
                 if windows.are_needed(request):
                     windows.steered(request, own)
 
+    def warm_up(self, steering: Sequence[Mapping[str, Any]]) -> None:
+        """Run made-up documents of every shape that the scheduler can choose."""
+        model, tokenizer, scheduler = self._model, self._tokenizer, self.scheduler
+        positions, text = model.config.positions, "It rains. " * model.config.positions
+        lengths = {fine_bucket(length, positions) for length in range(1, positions + 1)}
+        sources = {length: tokenizer.tokenize(text, length) for length in sorted(lengths)}
+        for plan in every_plan(scheduler.batch_size, positions, scheduler.placement):
+            made_up = text[: sources[plan.source_length].spans.max()]
+            row = Row("", None, made_up, "It rains.", {})
+            # With a budget so short that it cannot raise the length cap.
+            requests = [replace(r, length=r.length or 8) for r in self._prepare(row, steering)]
+            list(decode(scheduler, dict.fromkeys(range(plan.slots), requests)))
+            for length in (each for each in lengths if each <= plan.source_length):
+                source = encode(model, tokenizer, [sources[length]] * plan.rows, [None])
+                source.padded(plan.source_length)
+
     def _prepare(self, row: Row, steering: Sequence[Mapping[str, Any]]) -> list[Request]:
         text = preparing.text_of(row, self._model)
         source, requests = preparing.source_of(text, row.encoded, self._tokenizer), []
@@ -90,7 +116,9 @@ class Pipeline:
         return requests
 
     def _prepare_all(self, chunk: dict[int, Steered]) -> tuple[dict[int, Steered], dict[int, Any]]:
-        return chunk, {number: _or_error(self._prepare, *each) for number, each in chunk.items()}
+        with ThreadPoolExecutor(_TOKENISING_THREADS) as threads:
+            prepared = threads.map(lambda each: _or_error(self._prepare, *each), chunk.values())
+            return chunk, dict(zip(chunk, prepared, strict=True))
 
     def _in_windows(
         self, requests: list[Request], steering: Sequence[Mapping[str, Any]]

@@ -258,6 +258,20 @@ class Summarizer:
 
         return summaries()
 
+    def warm_up(self, *, batch_size: int | None = None, **options: Unpack[Keywords]) -> None:
+        """Compile what `summarize` needs with these options, before a server's first request.
+
+        Other numbers and texts then compile nothing, unless they raise the length cap. It runs
+        made-up documents of every shape, which on a CPU takes minutes: least with `batch_size=1`.
+
+        Example:
+            >>> summarizer.warm_up(batch_size=1, length=40)  # doctest: +SKIP
+        """
+        pipeline, steering = self._plan(
+            object_rows("", InputOptions()), 1, [options], None, batch_size
+        )
+        pipeline.warm_up(next(steering))
+
     def encode(self, documents: Any, *, column: str | None = None) -> Any:
         """Run the encoder once, for as many calls of `summarize` as follow.
 

@@ -1,32 +1,37 @@
 """Minimum Bayes risk: the candidate that agrees most with the model's own samples wins."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
+
+import numpy as np
+from jaxtyping import Float, Int
 
 _WORD = re.compile(r"[\u2e80-\u9fff]|[^\W\u2e80-\u9fff]+")
 
-Bags = tuple[Counter[str], Counter[tuple[str, str]]]
-
 
 def agreements(searched: Sequence[str], samples: Sequence[str]) -> list[float]:
-    """The mean agreement of each text of both lists with the samples, itself left out."""
-    bags = [_bags(text) for text in (*searched, *samples)]
-    voters = list(enumerate(bags))[len(searched) :]
-    votes = (
-        [_agreement(candidate, voter) for other, voter in voters if other != index]
-        for index, candidate in enumerate(bags)
-    )
-    return [sum(each) / max(len(each), 1) for each in votes]
+    """The mean agreement of each text of both lists with the samples, itself left out.
+
+    Agreement is the mean of the unigram and the bigram F1.
+    """
+    texts, numbers = [*searched, *samples], dict[str, int]()
+    words = [_WORD.findall(text.casefold()) for text in texts]
+    ids = np.array([numbers.setdefault(w, len(numbers)) for each in words for w in each], int)
+    owners = np.repeat(np.arange(len(texts)), [len(each) for each in words])
+    is_within = owners[1:] == owners[:-1]
+    bigrams = (ids[:-1] * len(numbers) + ids[1:])[is_within], owners[1:][is_within]
+    votes = _half_f1(ids, owners, len(texts)) + _half_f1(*bigrams, len(texts))
+    is_voter = ~np.eye(len(texts), dtype=bool) & (np.arange(len(texts)) >= len(searched))
+    # Sorted, so that equal texts get equal sums wherever they stand.
+    totals = np.sort(votes * is_voter).sum(axis=1)
+    return (totals / np.maximum(is_voter.sum(axis=1), 1)).tolist()
 
 
-def _bags(text: str) -> Bags:
-    words = _WORD.findall(text.casefold())
-    return Counter(words), Counter(pairwise(words))
-
-
-def _agreement(left: Bags, right: Bags) -> float:
-    """The mean of the unigram and the bigram F1."""
-    pairs: zip[tuple[Counter, Counter]] = zip(left, right, strict=True)
-    return sum((a & b).total() / max(a.total() + b.total(), 1) for a, b in pairs)
+def _half_f1(
+    grams: Int[np.ndarray, " gram"], owners: Int[np.ndarray, " gram"], texts: int
+) -> Float[np.ndarray, "text text"]:
+    kinds, columns = np.unique(grams, return_inverse=True)
+    counts = np.zeros((texts, len(kinds)), np.int32)
+    np.add.at(counts, (owners, columns), 1)
+    shared, sizes = np.array([np.minimum(row, counts).sum(axis=1) for row in counts]), counts.sum(1)
+    return shared / np.maximum(sizes + sizes[:, None], 1)

@@ -142,7 +142,8 @@ def train(
             if not is_out_of_memory(error):
                 raise
             raise AttawareError(
-                f"Not enough memory to train. Go on with --accumulate {2 * chosen.accumulate}."
+                "Not enough memory to train. Go on with more parts to a batch, "
+                f"such as --accumulate {2 * (chosen.accumulate or 2)}."
             ) from error
     Cluster.current().wait("saved")
     saved = Predictor.load(folder, network=start.network)

@@ -39,6 +39,12 @@ class Batches:
         local = Placement.of(model)
         self._group = len(local) * (1 if local.is_cpu else _PAIRS_PER_ACCELERATOR)
 
+    @property
+    def spare_memory(self) -> int | None:
+        """On each accelerator, beside the frozen model."""
+        memory = Placement.of(self._model).memory
+        return memory and memory - sum(array.nbytes for array in jax.tree.leaves(self._model))
+
     def fill_cache(self, pairs: Sequence[TokenPair]) -> None:
         if self._cache is None:
             return

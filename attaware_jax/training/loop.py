@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import jax
@@ -33,7 +34,7 @@ def fit(
     validation: Sequence[TokenPair],
     batches: Batches,
     run: RunFolder,
-    accumulate: int,
+    accumulate: int | None,
 ) -> dict[str, Any]:
     """Train from `start`, or from the run's last checkpoint. Gives the best validation line."""
     if isinstance(start.network, SmallNetwork):
@@ -41,7 +42,12 @@ def fit(
         _calibrate(start.network, batches.examples([training[i] for i in sample]), plan.is_adapting)
     stepper, is_leader = Stepper(start.network, plan, optimizer), Cluster.current().is_leader
     done, state = run.restore(batches.placement.replicate(jax.tree.map(np.array, stepper.first)))
-    part_size = math.ceil(plan.batch_size / accumulate)
+    part_size = math.ceil(plan.batch_size / (accumulate or 1))
+    if accumulate is None and (memory := batches.spare_memory):
+        longest = max(training, key=lambda pair: len(pair.source))
+        part_size = stepper.largest_part(
+            state, partial(batches.split, [longest]), part_size, memory
+        )
 
     def validate(step: int, state: TrainState) -> None:
         line = _line(

@@ -23,8 +23,9 @@ class TrainingOptions:
     """Updates, in place of epochs."""
     batch_size: int | None = None
     """Pairs in each update, over all devices and processes."""
-    accumulate: int = 1
-    """Split each batch into so many parts and add their gradients, to save memory."""
+    accumulate: int | None = None
+    """Split each batch into so many parts and add their gradients, to save memory. By default,
+    as few as fit an accelerator."""
     learning_rate: float | None = None
     """The peak learning rate."""
     checkpoint_every: int | None = None

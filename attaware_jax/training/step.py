@@ -1,6 +1,6 @@
 """The compiled parts of training. Sums, not means, so any split of a batch gives one result."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import jax
@@ -16,6 +16,8 @@ from attaware_jax.training.plan import Plan
 
 Tree = dict[str, Any]
 Totals = dict[str, Float[Array, ""]]
+
+_USABLE = 0.8  # The allocator leaves gaps.
 
 
 class TrainState(NamedTuple):
@@ -49,6 +51,20 @@ class Stepper:
     def update(self, state: TrainState, parts: Iterable[Batch]) -> tuple[TrainState, Totals]:
         gradients, totals = add_up(self.gradients(state.params, state.statistics, p) for p in parts)
         return self.apply(state, gradients, totals["pairs"]), totals
+
+    def largest_part(
+        self, state: TrainState, sample: Callable[[int], Iterator[Batch]], size: int, memory: int
+    ) -> int:
+        """`size`, halved until the gradients of a `sample` of that size fit by XLA's own count."""
+        while size > 1:
+            lowered = self.gradients.lower(state.params, state.statistics, next(sample(size)))
+            count: Any = lowered.compile().memory_analysis()
+            # The optimiser's moments and the sum of the parts are three more sets of gradients.
+            outside = count.argument_size_in_bytes + 4 * count.output_size_in_bytes
+            if count.temp_size_in_bytes + outside <= _USABLE * memory:
+                break
+            size = -(-size // 2)
+        return size
 
     def evaluate(self, state: TrainState, parts: Iterable[Batch]) -> dict[str, float]:
         return means(add_up(self.totals(state.params, state.statistics, part) for part in parts))

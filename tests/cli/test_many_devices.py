@@ -35,6 +35,13 @@ def test_decoding(run_spread, summarize, tiny, table, tmp_path):
     assert (tmp_path / "out.jsonl").read_text() == summarize(path).out
 
 
+def test_sampling_and_steering_on_several_devices(start, summarize, tiny, table, tmp_path):
+    flags = [table(7), "--method", "consensus", "--samples", 2, "--length", 14, "--ban", "k"]
+    environment = os.environ | {"JAX_NUM_CPU_DEVICES": "2"}
+    finish(start("summarize", *flags, *tiny, "-o", tmp_path / "out.jsonl", env=environment))
+    assert (tmp_path / "out.jsonl").read_text() == summarize(*flags).out
+
+
 def test_training(run_spread, attaware, model, table, tmp_path):
     command = ["train", table(20), "--model", model, "--precision", "float32", "--epochs", 2]
     run_spread(*command, "--cache", tmp_path / "targets", "-o", tmp_path / "spread")

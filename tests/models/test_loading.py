@@ -10,7 +10,7 @@ from flax import serialization, traverse_util
 from safetensors.numpy import load_file, save_file
 
 from attaware_jax import AttawareError, AttawareWarning, Summarizer, load
-from attaware_jax.models.precision import resolve_precision
+from attaware_jax.models.precision import key_value_dtype, resolve_precision
 from tests.texts import DOCUMENTS
 
 
@@ -157,6 +157,6 @@ def test_the_fingerprint_tells_weights_apart_and_never_changes(bart, other_model
         ({"platform": "tpu"}, "bfloat16"),
     ],
 )
-def test_the_default_precision_suits_the_device(monkeypatch, device, expected):
-    monkeypatch.setattr(jax, "local_devices", lambda: [SimpleNamespace(**device)])
-    assert resolve_precision(None) == expected
+def test_the_default_precision_suits_the_device(device, expected):
+    assert resolve_precision(None, SimpleNamespace(**device)) == expected
+    assert key_value_dtype("int8", SimpleNamespace(**device)) == expected

@@ -1,23 +1,24 @@
 import jax
 import pytest
 
-from attaware_jax import AttawareError, AttawareWarning
+from attaware_jax import AttawareError, AttawareWarning, Predictor, Summarizer, checkpoint_search
 from attaware_jax.models.placement import Placement
 from attaware_jax.scheduler import plan, pool
+from attaware_jax.summarize import pipeline
 from tests import warned
 from tests.texts import DOCUMENTS
 
 
 def run_out_of_memory(monkeypatch, when):
-    advance, calls = pool._advance, []
+    advance, calls = pool.advance, []
 
-    def failing(decoder, search, state, until_done):
+    def failing(placement, decoder, search, state, free):
         calls.append(len(state.done))
         if when(calls):
             raise jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: Out of memory")
-        return advance(decoder, search, state, until_done)
+        return advance(placement, decoder, search, state, free)
 
-    monkeypatch.setattr(pool, "_advance", failing)
+    monkeypatch.setattr(pool, "advance", failing)
     return calls
 
 
@@ -46,16 +47,40 @@ def test_a_length_bucket_gets_its_own_pool_only_if_it_can_fill_one():
     assert found == [(1024, list(range(8, 15))), (128, list(range(8)))]
 
 
-@pytest.mark.parametrize(("gigabytes", "expected"), [(0.002, 8), (0.004, 16), (80, 128)])
-def test_the_batch_size_suits_an_accelerators_memory(bart, monkeypatch, gigabytes, expected):
-    class Card:
-        platform = "gpu"
+def test_an_accelerator_has_four_shapes_of_pool(monkeypatch):
+    monkeypatch.setattr(Placement, "is_cpu", False)
+    plans = plan.every_plan(128, 1024, Placement(jax.devices()[:1]))
+    assert [each[:3] for each in plans] == [
+        (length, *sizes) for length in (256, 1024) for sizes in ((8, 2), (128, 32))
+    ]
 
-        def memory_stats(self):
-            return {"bytes_limit": int(gigabytes * 1e9)}
 
-    placement = Placement.of(bart)
-    placement.devices = [Card()]
-    monkeypatch.setattr(Placement, "of", lambda _: placement)
-    # A document's keys and values take 2 · 2 layers · 16 · (128 + 4 · 48) · 4 = 81,920 bytes.
-    assert plan.default_batch_size(bart, [(4, 0, 48)]) == expected
+@pytest.mark.parametrize(("megabytes", "expected"), [(0.1, 1), (3, 8), (6, 16), (80_000, 128)])
+def test_the_batch_size_suits_an_accelerators_memory(bart, megabytes, expected):
+    # A slot's keys and values take 2 · 2 layers · 16 · (128 + 4 · 48) · 4 = 82 kB, and its logits
+    # 17. A quarter as many new documents take 3 · 42 + 82 each, and 156 in the encoder.
+    search = checkpoint_search(bart.generation)
+    assert plan.default_batch_size(bart, [search], int(megabytes * 1e6)) == expected
+
+
+@pytest.mark.slow
+@warned.of_the_cap
+def test_after_warming_up_no_request_compiles(
+    bart, tokenizer, predictor, compilations, monkeypatch
+):
+    monkeypatch.setattr(Placement, "is_cpu", False)
+    summarizer = Summarizer(bart, tokenizer, Predictor.load(predictor, bart))
+    options = {"batch_size": 12, "no_repeat_ngram_size": 5}
+    summarizer.warm_up(**options)
+    assert compilations.count("jit(advance)") == 2
+    compilations.clear()
+    for documents in ("Short.", DOCUMENTS[0], ["A.", "B."], DOCUMENTS * 2):
+        summarizer.summarize(documents, beta=3, **options)
+    assert compilations == []
+
+
+def test_a_large_batch_starts_on_a_small_first_chunk(summarizer, monkeypatch):
+    sizes = []
+    monkeypatch.setattr(pipeline, "decode", lambda _, chunk, skip: sizes.append(len(chunk)) or ())
+    summarizer.summarize(["A."] * 2000, batch_size=32, progress=False)
+    assert sizes == [256, 512, 1024, 208]

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from flax import struct
 
-from attaware_jax.scheduler.pool import Pool
+from attaware_jax.models.placement import Placement
+from attaware_jax.scheduler.pool import Flattened, Pool
 from attaware_jax.search import beam
 from attaware_jax.search.scorers import AttentionAware, Likelihood
 from attaware_jax.search.stopping import NoPossibleGain
@@ -146,7 +147,8 @@ def test_a_scorers_own_state_follows_the_beams():
 def test_refilled_slots_give_each_document_the_result_it_has_alone(slots, group):
     model, count = Toy.random(0), 11
     budgets = np.random.RandomState(0).uniform(0.2, 2.5, (count + 1, SOURCE))
-    pool, results = Pool(model, slots, jax.device_put), []
+    placement = Placement(jax.devices()[:1])
+    pool, results = Pool(Flattened(*jax.tree.flatten(model)), placement, slots), []
     for first in range(0, count, group):
         documents = range(first, first + group)
         search = make_search(attention_aware(budgets=budgets[documents]), 2, 7)

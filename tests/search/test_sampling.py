@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from attaware_jax.search import MinSteps, Sampling, sample
+from attaware_jax.search.loop import likeliest
 from tests.search import toy
 from tests.search.toy import END, SOURCE, Toy
 
@@ -40,3 +41,12 @@ def test_a_documents_samples_ignore_its_neighbours():
     together, alone = draw(model, [3, 1, 2]), draw(model, [1])
     found, expected = (toy.listed([x[i] for x in each]) for each, i in ((together, 1), (alone, 0)))
     assert [tokens for tokens, _ in found] == [tokens for tokens, _ in expected]
+
+
+@pytest.mark.parametrize("levels", [3, 1000])
+def test_the_likeliest_of_a_large_vocabulary_equal_a_stable_sorts(levels):
+    log_probs = -np.random.RandomState(0).randint(0, levels, (2, 3, 5003)).astype(np.float32)
+    log_probs[0, 0, 20:] = -np.inf
+    best, tokens = jax.jit(likeliest, static_argnums=1)(log_probs, 50)
+    np.testing.assert_array_equal(tokens, np.argsort(-log_probs, stable=True)[..., :50])
+    np.testing.assert_array_equal(best, -np.sort(-log_probs)[..., :50])

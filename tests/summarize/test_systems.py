@@ -1,5 +1,7 @@
 """Each named system against its definition, and `compare` against separate calls."""
 
+from collections import Counter
+from itertools import pairwise
 from types import SimpleNamespace
 
 import jax
@@ -7,6 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from flax import struct
+from hypothesis import given
+from hypothesis import strategies as st
 
 from attaware_jax import AttawareError, AttawareWarning, Summarizer
 from attaware_jax.methods import METHODS
@@ -59,9 +63,9 @@ SYSTEMS = {
 @warned.of_the_cap
 @warned.of("reference is ignored")
 def test_shared_searches_give_what_fresh_ones_do(summarizer, monkeypatch):
-    start, searches = scheduler._first_state, []
+    start, searches = scheduler.first_state, []
     monkeypatch.setattr(
-        scheduler, "_first_state", lambda *given: searches.append(1) or start(*given)
+        scheduler, "first_state", lambda *given: searches.append(1) or start(*given)
     )
     together = summarizer.compare(DOCUMENTS, SYSTEMS, reference=REFERENCES)
     assert len(searches) == 3 * len(DOCUMENTS)
@@ -103,6 +107,23 @@ def test_hand_worked_agreements():
     # "a b c" against "a b": unigram F1 4/5, bigram F1 2/3. Against "c": 1/2 and 0.
     found = agreements(["A b, c."], ["a b", "c"])
     assert found == pytest.approx([((4 / 5 + 2 / 3) / 2 + 1 / 4) / 2, 0, 0])
+
+
+@given(st.lists(st.lists(st.sampled_from("abc"), max_size=6), min_size=1, max_size=5), st.data())
+def test_agreements_equal_counting_by_hand(texts, data):
+    def f1(left, right):
+        return 2 * (Counter(left) & Counter(right)).total() / max(len(left) + len(right), 1)
+
+    def agreement(a, b):
+        return (f1(a, b) + f1([*pairwise(a)], [*pairwise(b)])) / 2
+
+    first = data.draw(st.integers(0, len(texts)))
+    votes = [
+        [agreement(text, texts[j]) for j in range(first, len(texts)) if j != i] or [0]
+        for i, text in enumerate(texts)
+    ]
+    joined = [" ".join(each) for each in texts]
+    assert agreements(joined[:first], joined[first:]) == pytest.approx([*map(np.mean, votes)])
 
 
 def test_samples_depend_on_the_seed_and_the_document_alone(summarizer):

@@ -197,3 +197,19 @@ def test_documents_alone_teach_the_budgets_of_the_models_own_samples(model, summ
     expected = [each.budget for each in summarizer.summarize(texts.DOCUMENTS[:3], budget="samples")]
     found, expected = (np.hstack(sorted(each, key=np.sum)) for each in (cached, expected))
     np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+@pytest.mark.slow
+def test_a_batch_that_does_not_fit_is_split_and_learns_the_same(
+    fit, unbroken, tmp_path, monkeypatch
+):
+    update, parts = Stepper.update, []
+
+    def counted(stepper, state, given):
+        parts.append(list(given))
+        return update(stepper, state, parts[-1])
+
+    monkeypatch.setattr(Stepper, "update", counted)
+    monkeypatch.setattr(batches.Batches, "spare_memory", 8_000_000)
+    assert_same_weights(fit(tmp_path), unbroken, 2e-4)
+    assert {len(each) for each in parts} in ({2}, {4})

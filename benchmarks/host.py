@@ -1,0 +1,58 @@
+"""How many documents a second the host's side can feed a device whose model costs next to nothing.
+
+python -m benchmarks.host
+"""
+
+import random
+import statistics
+import tempfile
+import time
+import warnings
+from pathlib import Path
+
+import tokenizers
+import tyro
+
+import attaware_jax as aa
+from benchmarks.processes import ROOT, print_header, print_row
+from tests import random_bart
+
+_TOKENS, _SUMMARY_TOKENS = 800, 64
+
+
+def nearly_free(folder: Path, text: str) -> aa.Summarizer:
+    """One head of width 2, with a tokenizer that has learnt the text's words."""
+    trained = tokenizers.ByteLevelBPETokenizer()
+    special = ["<s>", "<pad>", "</s>", "<unk>"]
+    trained.train_from_iterator([text], 640, 1, show_progress=False, special_tokens=special)
+    trained.post_processor = tokenizers.processors.RobertaProcessing(("</s>", 2), ("<s>", 0))
+    sizes = {"vocab_size": 640, "d_model": 2, "max_position_embeddings": 1024, "decoder_layers": 1}
+    sizes |= {"encoder_attention_heads": 1, "decoder_attention_heads": 1}
+    random_bart.write(folder, generation={"max_length": _SUMMARY_TOKENS}, **sizes)
+    trained.save(str(folder / "tokenizer.json"))
+    model, tokenizer = aa.load(folder)
+    return aa.Summarizer(model, tokenizer, lambda model, source: 0.05 * source.mask)
+
+
+def main(
+    count: int = 256, rounds: int = 3, methods: tuple[str, ...] = ("attention", "consensus")
+) -> None:
+    warnings.simplefilter("ignore", aa.AttawareWarning)
+    text = (ROOT / "examples" / "article.txt").read_text()
+    with tempfile.TemporaryDirectory() as folder:
+        summarizer = nearly_free(Path(folder), text)
+    choose, words = random.Random(0).choices, text.split()
+    texts = [" ".join(choose(words, k=_TOKENS)) for _ in range(count)]
+    texts = [each[: summarizer.tokenizer.tokenize(each, _TOKENS).spans.max()] for each in texts]
+    print_header("method", "documents/s, median", "least", "most")
+    for method in methods:
+        rates = []
+        for _ in range(1 + rounds):
+            start = time.perf_counter()
+            summarizer.summarize(texts, method=method, progress=False)
+            rates.append(count / (time.perf_counter() - start))
+        print_row(method, statistics.median(rates[1:]), min(rates[1:]), max(rates[1:]))
+
+
+if __name__ == "__main__":
+    tyro.cli(main, description=__doc__)

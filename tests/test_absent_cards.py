@@ -1,0 +1,49 @@
+"""What XLA makes of a two-layer BART-large on a T4, the card with the least to spare."""
+
+import jax
+import numpy as np
+import pytest
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from attaware_jax import load
+from benchmarks import compile
+from benchmarks.cards import CARDS
+from benchmarks.hlo import kernels
+from benchmarks.workload import write_large
+
+pytestmark = pytest.mark.cards
+T4 = CARDS["t4"]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return write_large(tmp_path_factory.mktemp("large"), layers=2)
+
+
+@pytest.mark.parametrize("name", ["search", "sampling"])
+def test_the_loop_wastes_nothing_and_more_devices_need_no_more_memory_each(folder, name):
+    models = (load(folder, devices=T4.devices(count))[0] for count in (1, 4))
+    one, four = (
+        compile.report(model, compile.loops(model)[name], 32 * count)
+        for model, count in zip(models, (1, 4), strict=True)
+    )
+    for found in (one, four):
+        assert (found.cache_copies, found.vocabulary_sorts, found.gathers) == (0, 0, 0)
+        assert 0 < found.logit_copies <= 3
+        assert 60 < found.kernels < 130
+        assert found.encoder_gib < 0.3
+    assert (one.collectives, four.collectives) == (0, 1)
+    assert four.all_gib == pytest.approx(one.all_gib, rel=0.02)
+
+
+def test_a_sort_and_a_gather_would_be_seen():
+    split = NamedSharding(Mesh(np.array(T4.devices(4)), ("row",)), PartitionSpec("row"))
+
+    def step(_, x):
+        return jax.numpy.sort(x[::-1] * x[0])
+
+    rows = jax.ShapeDtypeStruct((8, 999), np.float32, sharding=split)
+    program = jax.jit(lambda x, n: jax.lax.fori_loop(0, n, step, x)).lower(rows, 3).compile()
+    _, found = kernels(program.as_text())
+    assert any(each.is_sort and each.shapes[0][-1] == 999 for each in found)
+    assert any(each.is_collective and each.elements > 1 for each in found)
