@@ -59,7 +59,7 @@ def report(model: aa.Model, loop: Any, batch_size: int) -> Report:
     outputs = jax.tree.leaves(programs["fill"].out_info)
     cache = min(math.prod(x.sharding.shard_shape(x.shape)) for x in outputs if x.ndim == 4)
     vocab = model.config.vocab_size
-    logits = [k for k in step if any(shape[-1] == vocab for shape in k.shapes)]
+    logits = [k for k in step if k.elements > vocab and any(s[-1] == vocab for s in k.shapes)]
     sizes = (
         memory["fill"].output_size_in_bytes,
         max(memory[name].temp_size_in_bytes for name in ("fill", "insert", "advance")),

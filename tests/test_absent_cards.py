@@ -29,7 +29,7 @@ def test_the_loop_wastes_nothing_and_more_devices_need_no_more_memory_each(folde
     )
     for found in (one, four):
         assert (found.cache_copies, found.vocabulary_sorts, found.gathers) == (0, 0, 0)
-        assert 0 < found.logit_copies <= 3
+        assert 0 < found.logit_copies <= 2
         assert 60 < found.kernels < 130
         assert found.encoder_gib < 0.3
     assert (one.collectives, four.collectives) == (0, 1)
