@@ -20,5 +20,6 @@ nav:
   - paper.md
   - results.md
   - speed.md
+  - gpu.md
   - formats.md
   - api.md

@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import ArrayLike, Float, Int, UInt32
 
 from attaware_jax.models.generation import GenerationConfig
-from attaware_jax.models.padding import round_up
+from attaware_jax.models.padding import capacity_for
 from attaware_jax.search import constraints as rules
 from attaware_jax.search.beam import Search
 from attaware_jax.search.constraints import Constraint
@@ -28,7 +28,6 @@ from attaware_jax.search.stopping import EnoughFinished, NoLikelyGain, NoPossibl
 
 Budget = Float[ArrayLike, "document source"]
 
-_CAPACITY_BUCKET = 48
 _STOPPING = {True: "finished", False: "heuristic", "never": "bound"}
 STOPPING_RULES: dict[str, Callable[[Any], StoppingRule]] = {
     "finished": lambda length_penalty: EnoughFinished(),
@@ -159,10 +158,6 @@ def sampling_key(seed: int, tokens: Int[np.ndarray, " source"]) -> UInt32[np.nda
     """A hash, so that samples survive batching and resuming. It must never change."""
     digest = hashlib.sha256(f"{seed}:".encode() + tokens.astype("<i4").tobytes()).digest()
     return np.frombuffer(digest[:8], "<u4")
-
-
-def capacity_for(steps: int) -> int:
-    return round_up(steps, _CAPACITY_BUCKET)
 
 
 def _frame(

@@ -161,6 +161,8 @@ def test_shapes_that_jax_would_accept_in_silence_are_refused(bart, source):
     for call in (lambda: bart.encode(long, long), lambda: bart.teacher_force(source, long)):
         with pytest.raises(aa.AttawareError, match="at most 128"):
             call()
+    with pytest.raises(aa.AttawareError, match="Lower max_length"):
+        bart.init_cache(source, aa.checkpoint_search(bart.generation, max_length=200))
     with pytest.raises(aa.AttawareError, match="The mask has shape"):
         bart.encode(long[:, :9], long[:, :1])
 

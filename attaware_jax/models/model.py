@@ -16,6 +16,7 @@ from attaware_jax.models.choices import Precision
 from attaware_jax.models.encoded import Encoded
 from attaware_jax.models.families import Config
 from attaware_jax.models.generation import GenerationConfig
+from attaware_jax.models.padding import capacity_for
 from attaware_jax.models.transformer import Pooling, Transformer
 from attaware_jax.validation import check_value
 
@@ -170,6 +171,11 @@ class Model(struct.PyTreeNode):
         Example:
             >>> found = beam_search(model, search, model.init_cache(source, search))
         """
+        if search.capacity > capacity_for(self.config.positions):
+            raise AttawareError(
+                f"The search is longer than the model's {self.config.positions} positions. "
+                "Lower max_length."
+            )
         return self.network.init_cache(source, search)
 
     def step(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-_SMALLEST_BUCKET, _TARGET_BUCKET = 64, 16
+_SMALLEST_BUCKET, _TARGET_BUCKET, _CAPACITY_BUCKET = 64, 16, 48
 
 
 def round_up(size: int, multiple: int) -> int:
@@ -23,6 +23,10 @@ def fine_bucket(length: int, limit: int) -> int:
 
 def target_bucket(length: int, limit: int) -> int:
     return min(round_up(length, _TARGET_BUCKET), limit)
+
+
+def capacity_for(steps: int) -> int:
+    return round_up(steps, _CAPACITY_BUCKET)
 
 
 def pad_stack(arrays: Sequence[np.ndarray], length: int, value: int = 0) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
-from functools import partial
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -123,18 +122,15 @@ def default_batch_size(model: Model, loops: Iterable[Loop], memory: int | None =
     source = jax.eval_shape(Model.encode, model, tokens, tokens)
     # A slot has a cache and a few copies of the logits. A new document waits as a source, is
     # encoded ahead and padded, and has a cache too. The encoder needs one layer's activations.
-    caches = [
-        _bytes(jax.eval_shape(partial(model.init_cache, search=each), source)) for each in loops
-    ]
+    caches = [_bytes(jax.eval_shape(Model.init_cache, model, source, each)) for each in loops]
     logits = [16 * each.beams * config.vocab_size for each in loops]
     encoder = 4 * config.positions * 2 * (config.encoder.feed_forward + config.positions)
     is_sampled = any(not each.reorders_beams for each in loops)
 
     def needs(slots: int) -> int:
         plan = PoolPlan(config.positions, slots, max(1, slots // _BATCHES_PER_POOL), [])
-        pools = sum(
-            plan.slots_for(each) * (a + b) for each, a, b in zip(loops, caches, logits, strict=True)
-        )
+        sizes = zip(loops, caches, logits, strict=True)
+        pools = sum(plan.slots_for(loop) * (cache + more) for loop, cache, more in sizes)
         waiting = plan.rows * (3 + 2 * is_sampled) * _bytes(source)
         return pools + waiting + plan.rows * (max(caches) + encoder)
 

@@ -13,10 +13,9 @@ from jaxtyping import Float
 
 from attaware_jax.budgets.edits import Budget, with_length
 from attaware_jax.budgets.oracle import oracle_budget
-from attaware_jax.methods import capacity_for
 from attaware_jax.models.encoded import Encoded
 from attaware_jax.models.model import Model
-from attaware_jax.models.padding import fine_bucket, pad_stack
+from attaware_jax.models.padding import capacity_for, fine_bucket, pad_stack
 from attaware_jax.models.placement import Placement
 from attaware_jax.models.tokenizer import Tokenized, Tokenizer
 from attaware_jax.prefetch import prefetch

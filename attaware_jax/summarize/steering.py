@@ -15,8 +15,8 @@ from attaware_jax.budgets import edits
 from attaware_jax.data.limits import checked_text
 from attaware_jax.data.objects import is_many
 from attaware_jax.errors import AttawareError
-from attaware_jax.methods import capacity_for
 from attaware_jax.models.cache import MASKED
+from attaware_jax.models.padding import capacity_for
 from attaware_jax.search import FinishedAndPast, ForcePrefix
 from attaware_jax.search.boundaries import EndAtSentence, Propose, Punctuation
 from attaware_jax.search.scorers import NearLength, nearness

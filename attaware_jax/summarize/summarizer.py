@@ -4,6 +4,7 @@ import warnings
 import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, repeat
+from os import PathLike
 from pathlib import Path
 from typing import Any, Unpack, overload
 
@@ -101,7 +102,7 @@ class Summarizer:
         Example:
             >>> summarizer = aa.Summarizer.from_pretrained("facebook/bart-large-cnn")
         """
-        chosen = Predictor.load(predictor) if isinstance(predictor, str | Path) else predictor
+        chosen = Predictor.load(predictor) if isinstance(predictor, str | PathLike) else predictor
         devices = devices or jax.local_devices()
         parts = load(model, revision=revision, precision=precision, params=params, devices=devices)
         made = cls(*parts, chosen, allow_other_model=allow_other_model)
@@ -440,9 +441,8 @@ class Summarizer:
 
 def identity_of(summarizer: Summarizer) -> tuple[str, str | None]:
     predictor = summarizer.predictor
-    return summarizer.model.identity, predictor.digest() if isinstance(
-        predictor, Predictor
-    ) else None
+    digest = predictor.digest() if isinstance(predictor, Predictor) else None
+    return summarizer.model.identity, digest
 
 
 def _reload(origin: dict[str, Any], identity: tuple[str, str | None]) -> Summarizer:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -100,7 +101,7 @@ def train(
         raise AttawareError("Your optimizer has its own learning rate. Leave learning_rate out.")
     folder = Path(output).expanduser()
     precision = precision or earlier_settings(folder).get("precision")
-    earlier = Predictor.load(init, network=network) if isinstance(init, str | Path) else init
+    earlier = Predictor.load(init, network=network) if isinstance(init, str | PathLike) else init
     frozen, tokenizer = load(
         model, revision=revision, precision=precision, devices=jax.local_devices()
     )

@@ -137,7 +137,7 @@ def _digest_in(folder: Path, like: Predictor) -> str:
 
 def _destination(predictor: str | Path | Predictor | None, output: str | Path | None) -> Path:
     folder = Path(
-        output or (predictor if isinstance(predictor, str | Path) else SHIPPED)
+        output or (SHIPPED if isinstance(predictor, Predictor) else predictor) or SHIPPED
     ).expanduser()
     if output is None and not (folder / RECORD).is_file():
         raise AttawareError(
