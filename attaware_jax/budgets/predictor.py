@@ -104,14 +104,12 @@ class Predictor(nnx.Module):
         repository = Repository(name, "predictor", RECORD, revision)
         record = read_record(repository.marker, "predictor", FORMAT_VERSION)
         try:
-            architecture = Architecture(**record["architecture"])
-            if architecture.kind == "custom" and network is None:
+            if record["architecture"]["kind"] == "custom" and network is None:
                 raise AttawareError(
                     f"The predictor {name} has a network of your own. In Python, give one like it "
                     "to `Predictor.load(..., network=)`, and pass the result as the predictor."
                 )
-            like = network or nnx.eval_shape(lambda: architecture.build(nnx.Rngs(0)))
-            loaded = cls(networks.restore(like, load_file(repository.require(WEIGHTS))), record)
+            loaded = _rebuild(record, load_file(repository.require(WEIGHTS)), network)
             _ = loaded.model_name, loaded.model_fingerprint, loaded.training, loaded.decoding
         except (KeyError, TypeError, SafetensorError) as error:
             raise AttawareError(
@@ -194,6 +192,12 @@ class Predictor(nnx.Module):
     def _fields(self) -> dict[str, Any]:
         return json.loads(self._record)
 
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """A preset pickles as its weights, since the layers of flax 0.11 cannot be pickled."""
+        if self.architecture.kind == "custom":
+            return super().__reduce_ex__(protocol)
+        return _rebuild, (self._fields, networks.tensors(self.network), None)
+
     def noted(self, **fields: Any) -> "Predictor":
         return Predictor(self.network, self._fields | fields)
 
@@ -232,6 +236,14 @@ def default_for(model: Model) -> Predictor | None:
         if record["base_model"]["fingerprint"] == model.fingerprint:
             return Predictor.load(folder)
     return None
+
+
+def _rebuild(
+    record: dict[str, Any], tensors: dict[str, np.ndarray], network: nnx.Module | None
+) -> Predictor:
+    architecture = Architecture(**record["architecture"])
+    like = network or nnx.eval_shape(lambda: architecture.build(nnx.Rngs(0)))
+    return Predictor(networks.restore(like, tensors), record)
 
 
 def _architecture(model: Model, kind: Any) -> Architecture:

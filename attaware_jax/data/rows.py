@@ -29,7 +29,7 @@ class Row(NamedTuple):
 
     Attributes:
         place: Where it stands, such as "line 7".
-        id: From the id column, or else its number from 1.
+        id: From a file's id column, or else its number from 1.
         document: The text, or None if it is unusable.
         reference: Its reference summary, likewise; None too if it was not asked for.
         others: A file's other cells, by column.
@@ -93,7 +93,7 @@ def rows(data: Any, *, references: bool = False, **options: Any) -> Rows:
         data: A path, "-" or a data set's name; or a table, or an iterable of texts, dicts or
             `(document, summary)` pairs.
         references: Whether every row must have a reference summary.
-        **options: `column`, `reference_column`, `id_column` and `limit`; and for files, `format`,
+        **options: `column`, `reference_column` and `limit`; and for files, `id_column`, `format`,
             `encoding`, `config` and `split`.
 
     Example:

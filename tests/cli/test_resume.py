@@ -73,6 +73,7 @@ def test_only_the_missing_rows_are_decoded(summarize, table, tmp_path, interrupt
     assert 0 < len(encoded) <= 7
 
 
+@pytest.mark.slow
 def test_a_run_keeps_the_precision_it_began_with(attaware, model, table, tmp_path, interrupt):
     command = ["summarize", table(), "--model", model, "--method", "beam"]
     expected = attaware(*command, "--precision", "int8").out

@@ -72,6 +72,7 @@ def test_explain_writes_the_apis_page_and_replaces_only_its_own(
     assert story.read_text() == TEXT
 
 
+@pytest.mark.slow
 def test_tune_saves_the_defaults_that_summarize_then_uses(
     attaware, model, predictor, table, tmp_path
 ):
@@ -81,6 +82,7 @@ def test_tune_saves_the_defaults_that_summarize_then_uses(
     assert json.loads((tmp_path / "out.jsonl.run.json").read_text())["settings"]["beta"] == 5
 
 
+@pytest.mark.slow
 def test_ban_and_start_with_from_flags_and_cells(summarize, summarizer, tmp_path):
     word = summarizer.summarize(TEXT, start_with="So it").text.split()[-1]
     cells = [{"text": TEXT}, {"text": TEXT, "first": "[So]", "never": ["x", "y z"]}]

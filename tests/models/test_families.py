@@ -14,6 +14,7 @@ from tests.models.test_bart import cache_for, teacher_force
 @pytest.mark.parametrize(
     ("family", "apart"), [("pegasus", False), ("flan-t5", False), ("flan-t5", True)]
 )
+@pytest.mark.slow
 def test_cached_steps_in_reused_slots_equal_teacher_forcing(tmp_path, family, apart):
     model, _ = load(random_families.write(tmp_path, family), precision="float32")
     random, prefixes = np.random.RandomState(0), np.zeros((2, 3, 0), np.int32)

@@ -22,6 +22,7 @@ def run_out_of_memory(monkeypatch, when):
     return calls
 
 
+@pytest.mark.slow
 def test_running_out_of_memory_part_way_halves_the_batch_and_loses_nothing(summarizer, monkeypatch):
     expected = [summary.tokens for summary in summarizer.summarize(DOCUMENTS)]
     calls = run_out_of_memory(monkeypatch, lambda calls: len(calls) > 2 and calls[-1] == 8)

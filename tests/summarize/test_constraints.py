@@ -99,6 +99,7 @@ def test_ban_and_start_with_for_all_documents_and_for_each(summarizer):
     assert longer.tokens == plain[0].tokens
 
 
+@pytest.mark.slow
 def test_start_with_outranks_the_length_and_opens_only_the_first_window(terse):
     summary = terse.summarize(" ".join(DOCUMENTS[:3]), windows=True, length=50, start_with="A. B.")
     assert summary.text.startswith("A. B.")

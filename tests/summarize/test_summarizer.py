@@ -29,6 +29,7 @@ def test_every_public_name_is_there():
 
 
 @pytest.mark.parametrize("method", ["attention", "beam"])
+@pytest.mark.slow
 def test_alone_in_a_batch_or_in_a_longer_bucket_the_tokens_are_the_same(summarizer, method):
     documents = ["A short one.", *DOCUMENTS]
     alone = [summarizer.summarize(document, method=method) for document in documents]
@@ -111,6 +112,7 @@ class TestLengths:
         assert len(summarizer.summarize(TEXT, min_length=40).tokens) >= 40
 
     @warned.of_the_cap
+    @pytest.mark.slow
     def test_a_long_budget_raises_the_cap_of_its_document_alone(self, tmp_path):
         endless = Summarizer.from_pretrained(random_bart.write(tmp_path, end_bias=-20))
         budgets = [np.full(len(TEXT) + 2, length / (len(TEXT) + 2)) for length in (20, 61, 20)]
@@ -153,6 +155,7 @@ class TestOddOutput:
         with pytest.warns(AttawareWarning, match="decoded to nothing"):
             assert summarizer.summarize(TEXT, max_length=3).text == ""
 
+    @pytest.mark.slow
     def test_the_default_never_loops_where_the_papers_settings_do(self, tmp_path):
         looping, options = (
             self.biased(tmp_path, 80, 12),

@@ -126,6 +126,7 @@ def test_agreements_equal_counting_by_hand(texts, data):
     assert agreements(joined[:first], joined[first:]) == pytest.approx([*map(np.mean, votes)])
 
 
+@pytest.mark.slow
 def test_samples_depend_on_the_seed_and_the_document_alone(summarizer):
     def drawn(summary):
         return sorted(each.tokens for each in summary.hypotheses)
@@ -147,6 +148,7 @@ def test_a_few_samples_are_the_first_of_many(summarizer):
 
 
 @pytest.mark.parametrize("budget", ["predictor", "samples"])
+@pytest.mark.slow
 def test_samples_vote_in_consensus_and_compete_if_the_budget_is_theirs(summarizer, budget):
     systems = {
         "attention": {"budget": budget},
@@ -180,6 +182,7 @@ def test_consensus_searches_on_past_the_budgets_length(terse):
     assert len(early) < len(late) <= 16
 
 
+@pytest.mark.slow
 def test_a_model_with_no_predictor_uses_its_samples_and_says_so(model, summarizer):
     with pytest.warns(AttawareWarning, match="its own samples"):
         found = Summarizer.from_pretrained(model, precision="float32").summarize(DOCUMENTS)

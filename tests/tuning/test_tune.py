@@ -29,6 +29,7 @@ def test_a_search_is_dropped_only_if_all_its_gammas_are_behind():
     assert race.contenders(scores) == [(4, 0, 3), (4, 1, 3)]
 
 
+@pytest.mark.slow
 def test_tuning_finds_the_setting_that_wrote_the_references(
     model, predictor, summarizer, tmp_path, monkeypatch
 ):
