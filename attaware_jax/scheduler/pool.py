@@ -16,7 +16,7 @@ from jax import lax
 from jaxtyping import Array, Int
 
 from attaware_jax.models.placement import Placement
-from attaware_jax.search.loop import Hypotheses, Loop, State, step_unless_done
+from attaware_jax.search.loop import Hypotheses, Loop, State, classes_of, step_unless_done
 
 Owner = TypeVar("Owner")
 Running = tuple[Loop, State]
@@ -49,10 +49,10 @@ class Pool(Generic[Owner]):
         self, owners: Mapping[int, Owner], loop: Loop, state: State
     ) -> Iterator[tuple[Owner, Hypotheses]]:
         """Make room for the rows that have an owner, and add them. The others are filler."""
-        placement, batch = self._placement, (loop, state)
+        placement, classes, batch = self._placement, classes_of(loop), (loop, state)
         self._rows = len(state.done) // len(placement)
         if self._running is None:
-            self._running = placement.split(idle_copies(placement, batch, self._slots))
+            self._running = placement.split(idle_copies(placement, classes, batch, self._slots))
         needed = Counter(row // self._rows for row in owners)
         if any(len(self._owners[device]) + count > self._slots for device, count in needed.items()):
             yield from self._run(self._running, [needed[each] for each in range(len(placement))])
@@ -61,7 +61,7 @@ class Pool(Generic[Owner]):
             taken = self._owners[row // self._rows]
             slots[row] = slot = next(each for each in range(self._slots) if each not in taken)
             taken[slot] = owner
-        running = insert(placement, self._running, batch, placement.split(slots))
+        running = insert(placement, classes, self._running, batch, placement.split(slots))
         self._running = placement.split(running)
 
     def drain(self) -> Iterator[tuple[Owner, Hypotheses]]:
@@ -73,7 +73,9 @@ class Pool(Generic[Owner]):
     def _run(self, running: Running, free: list[int]) -> Iterator[tuple[Owner, Hypotheses]]:
         (loop, state), placement = running, self._placement
         wanted = placement.split(np.array(free, np.int32))
-        state = placement.split(advance(placement, self._decoder, loop, state, wanted))
+        state = placement.split(
+            advance(placement, classes_of(loop), self._decoder, loop, state, wanted)
+        )
         self._running = loop, state
         # Copies, as a view would stop the next call from reusing these buffers.
         done, hypotheses = jax.tree.map(np.array, (state.done, state.finished))
@@ -104,8 +106,8 @@ class Pools(Generic[Owner]):
             yield from pool.drain()
 
 
-@partial(jax.jit, static_argnames=("placement", "slots"))
-def idle_copies(placement: Placement, batch: Running, slots: int) -> Running:
+@partial(jax.jit, static_argnames=("placement", "classes", "slots"))
+def idle_copies(placement: Placement, classes: str, batch: Running, slots: int) -> Running:
     """Real numbers in the idle slots keep NaN out of the loop."""
 
     def spread(array: Array) -> Array:
@@ -118,9 +120,9 @@ def idle_copies(placement: Placement, batch: Running, slots: int) -> Running:
     return placement.on_each(idle, batch)
 
 
-@partial(jax.jit, static_argnames="placement", donate_argnames="running")
+@partial(jax.jit, static_argnames=("placement", "classes"), donate_argnames="running")
 def insert(
-    placement: Placement, running: Running, batch: Running, slots: Int[Array, " row"]
+    placement: Placement, classes: str, running: Running, batch: Running, slots: Int[Array, " row"]
 ) -> Running:
     """A row whose slot is out of range is dropped."""
 
@@ -133,9 +135,14 @@ def insert(
     return placement.on_each(local, running, batch, slots)
 
 
-@partial(jax.jit, static_argnames="placement", donate_argnames="state")
+@partial(jax.jit, static_argnames=("placement", "classes"), donate_argnames="state")
 def advance(
-    placement: Placement, decoder: Flattened, loop: Loop, state: State, free: Int[Array, " device"]
+    placement: Placement,
+    classes: str,
+    decoder: Flattened,
+    loop: Loop,
+    state: State,
+    free: Int[Array, " device"],
 ) -> State:
     """All devices step on until each has its number of free slots."""
 

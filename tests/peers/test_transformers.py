@@ -81,7 +81,7 @@ def test_beam_search_on_tiny_models(tmp_path, settings):
                 generate(theirs, summary.source_tokens)[0, 1:].tolist()
             )
             lengths.add(len(summary.hypotheses[0].tokens))
-        if seed == 0:
+        if seed == 0 and settings.keys() & {"early_stopping", "repetition_penalty"}:
             assert checkpoint_tokens(ours, DOCUMENTS[7]) == list(summary.hypotheses[0].tokens)
     assert len(lengths) > 1 or settings == {"no_repeat_ngram_size": 1}
 

@@ -12,11 +12,11 @@ from tests.texts import DOCUMENTS
 def run_out_of_memory(monkeypatch, when):
     advance, calls = pool.advance, []
 
-    def failing(placement, decoder, search, state, free):
+    def failing(placement, classes, decoder, search, state, free):
         calls.append(len(state.done))
         if when(calls):
             raise jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: Out of memory")
-        return advance(placement, decoder, search, state, free)
+        return advance(placement, classes, decoder, search, state, free)
 
     monkeypatch.setattr(pool, "advance", failing)
     return calls

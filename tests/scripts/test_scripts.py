@@ -74,6 +74,7 @@ def test_the_experiments_run_resume_and_report(
 
 
 @pytest.mark.parametrize("name", paper_recipe.RECIPES)
+@warned.of("but the cap is 40")
 def test_the_papers_recipes(data, model, tmp_path, name, monkeypatch, capsys):
     monkeypatch.setitem(paper_recipe.RECIPES[name][1], "max_length", 40)
     paper_recipe.main(name, tmp_path, data=data, model=str(model), steps=2)

@@ -8,8 +8,9 @@ import pytest
 from flax import struct
 
 from attaware_jax.models.placement import Placement
-from attaware_jax.scheduler.pool import Flattened, Pool
+from attaware_jax.scheduler.pool import Flattened, Pool, idle_copies
 from attaware_jax.search import beam
+from attaware_jax.search.loop import State, classes_of
 from attaware_jax.search.scorers import AttentionAware, Likelihood
 from attaware_jax.search.stopping import NoPossibleGain
 from tests.search import toy
@@ -174,3 +175,14 @@ def test_either_of_two_end_tokens_finishes_a_beam():
     ]
     search = make_search(Likelihood(), len(everything), 3).replace(end_token=ends)
     assert sorted(dict(toy.run(model, search)[0])) == sorted(everything)
+
+
+def test_plug_ins_with_as_many_fields_never_share_a_program():
+    def alike(number):
+        return type(f"Plug{number}", (struct.PyTreeNode,), {"__annotations__": {"value": int}})
+
+    placement, state = Placement(jax.devices()[:1]), State(*[np.zeros(1, bool)] * 2, *[None] * 3)
+    for plug_in in map(alike, range(300)):
+        search = make_search(plug_in(1), 2, 7)
+        found, _ = idle_copies.eval_shape(placement, classes_of(search), (search, state), 1)
+        assert type(found.scorer) is plug_in
