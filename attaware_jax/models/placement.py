@@ -9,6 +9,13 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 Tree = TypeVar("Tree")
 
+USABLE_MEMORY = 0.8  # The allocator leaves gaps.
+
+
+def bytes_of(tree: Any) -> int:
+    """Of arrays, or of their shapes."""
+    return sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(tree))
+
 
 class Placement:
     """Equal for the same devices, so that it can be a static argument."""

@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
 
 from attaware_jax.models.model import Model
 from attaware_jax.models.padding import coarse_bucket, round_up
-from attaware_jax.models.placement import Placement
+from attaware_jax.models.placement import USABLE_MEMORY, Placement, bytes_of
 from attaware_jax.search.loop import Loop
 
 _CPU_SLOTS = 8  # With 4 beams, enough rows for the processor's full matrix speed.
@@ -18,7 +18,6 @@ _USUAL_BEAMS = 4
 _MOST_SLOTS = 128
 _BATCHES_PER_POOL = 4
 _SHORT_SOURCE = 256
-_USABLE = 0.8  # The allocator leaves gaps.
 
 
 class PoolPlan(NamedTuple):
@@ -122,7 +121,7 @@ def default_batch_size(model: Model, loops: Iterable[Loop], memory: int | None =
     source = jax.eval_shape(Model.encode, model, tokens, tokens)
     # A slot has a cache and a few copies of the logits. A new document waits as a source, is
     # encoded ahead and padded, and has a cache too. The encoder needs one layer's activations.
-    caches = [_bytes(jax.eval_shape(Model.init_cache, model, source, each)) for each in loops]
+    caches = [bytes_of(jax.eval_shape(Model.init_cache, model, source, each)) for each in loops]
     logits = [16 * each.beams * config.vocab_size for each in loops]
     encoder = 4 * config.positions * 2 * (config.encoder.feed_forward + config.positions)
     is_sampled = any(not each.reorders_beams for each in loops)
@@ -131,14 +130,10 @@ def default_batch_size(model: Model, loops: Iterable[Loop], memory: int | None =
         plan = PoolPlan(config.positions, slots, max(1, slots // _BATCHES_PER_POOL), [])
         sizes = zip(loops, caches, logits, strict=True)
         pools = sum(plan.slots_for(loop) * (cache + more) for loop, cache, more in sizes)
-        waiting = plan.rows * (3 + 2 * is_sampled) * _bytes(source)
+        waiting = plan.rows * (3 + 2 * is_sampled) * bytes_of(source)
         return pools + waiting + plan.rows * (max(caches) + encoder)
 
     slots = _MOST_SLOTS
-    while slots > 1 and needs(slots) > _USABLE * (memory - _bytes(model)):
+    while slots > 1 and needs(slots) > USABLE_MEMORY * (memory - bytes_of(model)):
         slots //= 2
     return slots * len(placement)
-
-
-def _bytes(tree: Any) -> int:
-    return sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(tree))

@@ -103,9 +103,8 @@ def for_document(
     """With its budget's origin settled, and not yet steered."""
     given, reference = steering.get("budget"), reference_of(blank, row, steering)
     if reference is not None:
-        blank.tokenizer.targets(
-            reference
-        )  # So that a token without an embedding is this row's fault.
+        # Here, so that a token without an embedding is this row's fault.
+        blank.tokenizer.targets(reference)
     return replace(
         blank,
         config=_config(blank.options, blank.model, styles, given is not None),

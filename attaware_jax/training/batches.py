@@ -13,7 +13,7 @@ from attaware_jax.cluster import Cluster
 from attaware_jax.errors import AttawareError
 from attaware_jax.models.model import Model
 from attaware_jax.models.padding import coarse_bucket, length_mask, pad_stack, round_up
-from attaware_jax.models.placement import Placement
+from attaware_jax.models.placement import Placement, bytes_of
 from attaware_jax.progress import progress_bar
 from attaware_jax.training.targets import Example, TargetCache, TokenPair, compute_examples
 
@@ -43,7 +43,7 @@ class Batches:
     def spare_memory(self) -> int | None:
         """On each accelerator, beside the frozen model."""
         memory = Placement.of(self._model).memory
-        return memory and memory - sum(array.nbytes for array in jax.tree.leaves(self._model))
+        return memory and memory - bytes_of(self._model)
 
     def fill_cache(self, pairs: Sequence[TokenPair]) -> None:
         if self._cache is None:

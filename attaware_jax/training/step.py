@@ -11,13 +11,12 @@ from jaxtyping import Array, Float
 
 from attaware_jax.budgets import losses
 from attaware_jax.budgets.networks import predict
+from attaware_jax.models.placement import USABLE_MEMORY
 from attaware_jax.training.batches import Batch
 from attaware_jax.training.plan import Plan
 
 Tree = dict[str, Any]
 Totals = dict[str, Float[Array, ""]]
-
-_USABLE = 0.8  # The allocator leaves gaps.
 
 
 class TrainState(NamedTuple):
@@ -61,7 +60,7 @@ class Stepper:
             count: Any = lowered.compile().memory_analysis()
             # The optimiser's moments and the sum of the parts are three more sets of gradients.
             outside = count.argument_size_in_bytes + 4 * count.output_size_in_bytes
-            if count.temp_size_in_bytes + outside <= _USABLE * memory:
+            if count.temp_size_in_bytes + outside <= USABLE_MEMORY * memory:
                 break
             size = -(-size // 2)
         return size
