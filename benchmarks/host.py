@@ -34,6 +34,18 @@ def nearly_free(folder: Path, text: str) -> aa.Summarizer:
     return aa.Summarizer(model, tokenizer, lambda model, source: 0.05 * source.mask)
 
 
+def timed(summarizer: aa.Summarizer, texts: list[str], method: str) -> tuple[float, float]:
+    """Documents a second, and the wait until the first batch has been sent to the encoder."""
+    start, batches = time.perf_counter(), []
+
+    def note_the_time(tokens: object) -> list[object]:
+        batches.append(time.perf_counter())
+        return []
+
+    summarizer.summarize(texts, method=method, constraints=note_the_time, progress=False)
+    return len(texts) / (time.perf_counter() - start), batches[0] - start
+
+
 def main(
     count: int = 256, rounds: int = 3, methods: tuple[str, ...] = ("attention", "consensus")
 ) -> None:
@@ -44,14 +56,13 @@ def main(
     choose, words = random.Random(0).choices, text.split()
     texts = [" ".join(choose(words, k=_TOKENS)) for _ in range(count)]
     texts = [each[: summarizer.tokenizer.tokenize(each, _TOKENS).spans.max()] for each in texts]
-    print_header("method", "documents/s, median", "least", "most")
+    print_header("method", "documents/s, median", "least", "most", "s to the first batch, most")
     for method in methods:
-        rates = []
-        for _ in range(1 + rounds):
-            start = time.perf_counter()
-            summarizer.summarize(texts, method=method, progress=False)
-            rates.append(count / (time.perf_counter() - start))
-        print_row(method, statistics.median(rates[1:]), min(rates[1:]), max(rates[1:]))
+        rates, waits = zip(
+            *(timed(summarizer, texts, method) for _ in range(1 + rounds)), strict=True
+        )
+        spread = (each(rates[1:]) for each in (statistics.median, min, max))
+        print_row(method, *spread, max(waits[1:]))
 
 
 if __name__ == "__main__":

@@ -6,6 +6,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -48,8 +50,32 @@ def run_python(*arguments: Any, request: Any = None, **environment: str) -> Fini
         errors.seek(0)
         if status:
             raise RuntimeError(errors.read()[-2000:])
-        unit = 1 if sys.platform == "darwin" else 1024
-        return Finished(output.read(), seconds, usage.ru_maxrss * unit / 2**30)
+        return Finished(output.read(), seconds, gibibytes(usage))
+
+
+@contextmanager
+def converse(*arguments: str) -> Iterator[Callable[[Any], Any]]:
+    """A process that stays, and answers each line of JSON with one."""
+    with subprocess.Popen(
+        [sys.executable, *arguments],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+        cwd=ROOT,
+        env=os.environ | ALLOCATOR,
+    ) as process:
+
+        def ask(question: Any) -> Any:
+            assert process.stdout is not None
+            print(json.dumps(question), file=process.stdin, flush=True)
+            return json.loads(process.stdout.readline())
+
+        yield ask
+        process.kill()
+
+
+def gibibytes(usage: Any) -> float:
+    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 2**30
 
 
 def print_row(*cells: Any) -> None:

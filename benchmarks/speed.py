@@ -1,26 +1,29 @@
 """Runs attaware, transformers and CTranslate2 in turn on the same articles, and prints tables."""
 
 import importlib.util
-import json
+import operator
 import os
 import platform
 import re
 import statistics
 import tempfile
 import timeit
+from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
 from importlib import metadata
+from itertools import groupby, product
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 import tyro
 
-from benchmarks.processes import ROOT, Finished, print_header, print_row, run_python
+from benchmarks.processes import ROOT, Finished, converse, print_header, print_row, run_python
 from benchmarks.systems import Setup
 
-Part = Literal["throughput", "scorer", "first", "memory", "phases"]
+Part = Literal["throughput", "scorer", "first", "growth", "phases"]
 _FIXED_LENGTH = 64
+_GROWTH = 10  # Times as many articles.
 
 
 @dataclass(frozen=True)
@@ -30,15 +33,16 @@ class Benchmark:
     articles: tyro.conf.Positional[Path | None] = None
     """Any file that `attaware summarize` reads."""
     count: int = 32
-    parts: tuple[Part, ...] = ("throughput", "scorer", "first", "memory", "phases")
+    parts: tuple[Part, ...] = ("throughput", "scorer", "first", "growth", "phases")
     only: str = ""
     """A regular expression that chooses systems, such as 'attaware|int8'."""
     transformers_batches: tuple[int, ...] = (1, 4)
-    """On a CPU it gets the best of these, each tried on as many articles as the largest holds."""
+    """The first round tries each, and the later ones keep the best."""
     ctranslate2_batches: tuple[int, ...] = (8, 32)
     """Likewise."""
-    repeats: int = 3
-    """Of the short measurements."""
+    rounds: int = 3
+    max_length: int | None = None
+    """In place of the checkpoint's, to make `growth` quicker."""
     tiny: bool = False
     """Tiny random weights, to check the benchmark itself."""
     work: Path | None = None
@@ -52,9 +56,11 @@ class Run:
         request = asdict(benchmark) | {
             "articles": benchmark.articles and str(benchmark.articles.resolve()),
             "work": str(work),
+            "count": _GROWTH * benchmark.count,
         }
         found = run_python("-m", "benchmarks.workload", request=request).result
-        self.texts, self.device_name = found.pop("texts"), found.pop("device_name")
+        self.many_texts, self.device_name = found.pop("texts"), found.pop("device_name")
+        self.texts = self.many_texts[: benchmark.count]
         threads = (
             len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         )
@@ -64,11 +70,12 @@ class Run:
         usual = self.setup.precision
         wanted = [
             ("attaware-beam", usual),
-            ("transformers", usual),
             ("ctranslate2", usual),
-            ("ctranslate2", "int8"),
-            ("attaware-beam", "int8"),
             ("attaware-attention", usual),
+            ("attaware-consensus", usual),
+            ("transformers", usual),
+            ("attaware-beam", "int8"),
+            ("ctranslate2", "int8"),
         ]
         needs = {"ctranslate2": ["ctranslate2", "torch"], "transformers": ["torch"]}
         return [
@@ -90,65 +97,76 @@ class Run:
         return run_python("-m", "attaware_jax", "summarize", path, *flags, ATTAWARE_CACHE=cache)
 
     def throughput(self) -> None:
-        names = "system|batch|s an article|articles/s|tokens/s|peak GiB|same tokens|NumPy GFLOP/s"
-        print_header(*names.split("|"))
-        first = None
-        for setup in self.contenders():
-            is_ours = setup.system.startswith("attaware")
-            on_cpu = [getattr(self.benchmark, f"{setup.system}_batches", [None])]
-            for sizes in on_cpu if setup.device == "cpu" else [[1], [32]]:
-                before = _matrix_speed()
-                try:
-                    finished = self.task("throughput", setup, texts=self.texts, batch_sizes=sizes)
-                except RuntimeError as error:
-                    if is_ours:
-                        raise
-                    print_row(_label(setup), f"failed: {str(error).splitlines()[-1]}")
-                    continue
-                result, count = finished.result, len(self.texts)
-                (self.work / f"{_label(setup)}.json").write_text(json.dumps(result))
-                seconds, tokens, first = (
-                    result["seconds"],
-                    result["tokens"],
-                    first or result["tokens"],
+        """One precision at a time, so that few models are in memory."""
+        for _, group in groupby(self.contenders(), lambda setup: setup.precision):
+            passes = self._take_turns(list(group))
+            names = "system|batch|s an article|times the first's|peak GiB|same tokens"
+            print_header(*names.split("|"))
+            first = next(iter(passes.values()))
+            for setup, own in passes.items():
+                count, pairs = len(self.texts), zip(first, own, strict=False)
+                same = sum(map(operator.eq, first[0]["tokens"], own[0]["tokens"]))
+                print_row(
+                    _label(setup),
+                    own[0]["batch"] or "default",
+                    _spread([each["seconds"] / count for each in own]),
+                    _spread([b["seconds"] / a["seconds"] for a, b in pairs]),
+                    own[-1]["gib"],
+                    f"{same}/{count}",
                 )
-                same = sum(a == b for a, b in zip(first, tokens, strict=True))
-                rates = seconds / count, count / seconds, sum(map(len, tokens)) / seconds
-                batch = result["batch_size"] or "default"
-                drift = f"{before:.0f}, {_matrix_speed():.0f}"
-                print_row(_label(setup), batch, *rates, finished.peak_gib, f"{same}/{count}", drift)
+
+    def _take_turns(self, setups: list[Setup]) -> dict[Setup, list[dict[str, Any]]]:
+        """Each system's passes. The order reverses from round to round, against drift."""
+        benchmark, passes = self.benchmark, {setup: list[dict[str, Any]]() for setup in setups}
+        print_header("round", "system", "batch", "s an article", "peak GiB", "NumPy GFLOP/s after")
+        with ExitStack() as stack:
+            asks = {}
+            for setup in setups:
+                asks[setup] = stack.enter_context(
+                    converse("-m", "benchmarks.systems", "take_turns")
+                )
+                asks[setup]({"setup": asdict(setup), "texts": self.texts})
+
+            def timed(number: int, setup: Setup, size: int | None) -> dict[str, Any]:
+                found = asks[setup](size) | {"batch": size}
+                figures = found["seconds"] / len(self.texts), found["gib"], _matrix_speed()
+                print_row(number + 1, _label(setup), size or "default", *figures)
+                return found
+
+            for number in range(benchmark.rounds):
+                for setup in setups[:: (-1) ** number]:
+                    untried = getattr(benchmark, f"{setup.system}_batches", [None])
+                    sizes = [passes[setup][0]["batch"]] if number else untried
+                    tried = [timed(number, setup, size) for size in sizes]
+                    passes[setup].append(min(tried, key=lambda each: each["seconds"]))
+        return passes
 
     def scorer(self) -> None:
         setup, texts = replace(self.setup, length=_FIXED_LENGTH), self.texts[:8]
-        seconds = self.task("scorer_cost", setup, texts=texts, rounds=self.benchmark.repeats).result
+        seconds = self.task("scorer_cost", setup, texts=texts, rounds=self.benchmark.rounds).result
         ratios = [a / b for a, b in zip(seconds["beam"], seconds["attention"], strict=True)]
         print(f"\nAttention over beam, tokens/s at {_FIXED_LENGTH} tokens each: {_spread(ratios)}")
 
     def first(self) -> None:
-        print_header("first summary, whole process", "cold s", "warm s")
-        path = ROOT / "examples" / "article.txt"
-        for setup in self.contenders():
-            with tempfile.TemporaryDirectory() as cache:
-                cold, *warm = (
-                    self.command(setup, path, cache).seconds
+        path, setups = ROOT / "examples" / "article.txt", self.contenders()
+        seconds: dict[Setup, list[float]] = {setup: [] for setup in setups}
+        with tempfile.TemporaryDirectory() as cache:
+            for _, setup in product(range(1 + self.benchmark.rounds), setups):
+                seconds[setup].append(
+                    self.command(setup, path, f"{cache}/{_label(setup)}").seconds
                     if setup.system.startswith("attaware")
                     else self.task("first_summary", setup, texts=[path.read_text()]).seconds
-                    for _ in range(1 + self.benchmark.repeats)
                 )
+        print_header("one short article, whole process", "cold s", "warm s")
+        for setup, (cold, *warm) in seconds.items():
             print_row(_label(setup), cold, _spread(warm))
 
-    def memory(self) -> None:
-        path = self.work / "long.jsonl"
-        rows = (
-            {"text": " ".join(self.texts[start % len(self.texts) :] + self.texts * 8)[:20_000]}
-            for start in range(8)
-        )
-        path.write_text("".join(json.dumps(row) + "\n" for row in rows))
-        with tempfile.TemporaryDirectory() as cache:
-            peak = self.command(
-                replace(self.setup, system="attaware-attention"), path, cache
-            ).peak_gib
-        print(f"\nPeak host memory for 8 articles that fill the window, from cold: {peak:.2f} GiB")
+    def growth(self) -> None:
+        count, length = self.benchmark.count, self.benchmark.max_length
+        setup = replace(self.setup, length=length - 1) if length else self.setup
+        few, many = self.task("growth", setup, texts=self.many_texts, first=count).result
+        print_header(f"peak GiB after {count} articles", f"after {len(self.many_texts)}", "ratio")
+        print_row(few, many, many / few)
 
     def phases(self) -> None:
         print(run_python("-m", "benchmarks.phases", "--name", self.setup.model).output, end="")
@@ -166,7 +184,7 @@ class Run:
 
 
 def _matrix_speed() -> float:
-    """Measured before and after each system, to show whether a shared machine has drifted."""
+    """Measured after each pass, to show whether a shared machine has drifted."""
     matrix = np.ones((2048, 2048), np.float32)
     return 2 * 2048**3 / statistics.median(timeit.repeat(lambda: matrix @ matrix, number=1)) / 1e9
 

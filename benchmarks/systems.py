@@ -1,12 +1,16 @@
 """Each system under test, behind one call: texts in, generated token ids out."""
 
 import json
+import resource
 import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
+
+from benchmarks.processes import gibibytes
 
 Tokens = list[list[int]]
 Generate = Callable[[list[str], int | None], Tokens]
@@ -31,18 +35,21 @@ class Setup:
 
 
 def attaware(setup: Setup) -> Generate:
-    from attaware_jax import Summarizer
-
     method = setup.system.removeprefix("attaware-")
-    summarizer = Summarizer.from_pretrained(
-        setup.model, precision=setup.precision, predictor=setup.predictor
-    )
+    summarizer = _summarizer(setup.model, setup.precision, setup.predictor)
 
     def generate(texts: list[str], batch_size: int | None) -> Tokens:
         options = {"method": method, "batch_size": batch_size, "progress": False} | setup.lengths
         return [list(summary.tokens) for summary in summarizer.summarize(texts, **options)]
 
     return generate
+
+
+@cache
+def _summarizer(model: str, precision: str, predictor: str | None) -> Any:
+    from attaware_jax import Summarizer
+
+    return Summarizer.from_pretrained(model, precision=precision, predictor=predictor)
 
 
 def transformers(setup: Setup) -> Generate:
@@ -122,22 +129,13 @@ def timed(generate: Generate, texts: list[str], batch_size: int | None) -> tuple
 
 
 def throughput(setup: Setup, texts: list[str], batch_sizes: list[int | None]) -> dict[str, Any]:
-    """One timed pass, after untimed ones that choose the batch size and compile every shape."""
-    generate, batch_size, trials = load(setup), batch_sizes[0], {}
-    if setup.device != "cpu":
-        generate(texts[:batch_size], batch_size)
-    elif setup.system.startswith("attaware"):
-        generate(_one_of_each_shape(setup.model, texts), batch_size)
-    sample = texts[: max(size or 1 for size in batch_sizes)]
-    if len(batch_sizes) > 1:
-        generate([texts[0][:200]], 1)
-        trials = {size: timed(generate, sample, size) for size in batch_sizes}
-        batch_size = min(trials, key=lambda size: trials[size][0])
-    is_done = trials and sample == texts
-    seconds, tokens = trials[batch_size] if is_done else timed(generate, texts, batch_size)
-    tried = {size: trial[0] for size, trial in trials.items()}
-    found = {"seconds": seconds, "tokens": tokens, "batch_size": batch_size, "trials": tried}
-    return found | {"card_gib": _card_peak(setup) / 2**30}
+    """The best of a timed pass at each batch size, each after a batch that compiles its shapes."""
+    generate, seconds = load(setup), {}
+    for size in batch_sizes:
+        generate(texts[:size], size)
+        seconds[size] = timed(generate, texts, size)[0]
+    best = min(seconds, key=lambda size: seconds[size])
+    return {"seconds": seconds[best], "batch_size": best, "card_gib": _card_peak(setup) / 2**30}
 
 
 def _card_peak(setup: Setup) -> float:
@@ -148,13 +146,39 @@ def _card_peak(setup: Setup) -> float:
     return sys.modules["jax"].local_devices()[0].memory_stats()["peak_bytes_in_use"]
 
 
-def _one_of_each_shape(model: str, texts: list[str]) -> list[str]:
-    """The encoder is compiled for each multiple of 64 tokens."""
-    from attaware_jax import load
+def take_turns(setup: Setup, texts: list[str]) -> None:
+    """A timed pass for each batch size on standard input, so that loading is paid for once."""
+    generate = load(setup)
+    if setup.system.startswith("attaware"):
+        _compile_every_shape(setup, generate, texts)
+    else:
+        generate([texts[0][:200]], 1)
+    print(json.dumps("ready"), flush=True)
+    for line in sys.stdin:
+        seconds, tokens = timed(generate, texts, json.loads(line))
+        print(json.dumps({"seconds": seconds, "tokens": tokens, "gib": _peak()}), flush=True)
 
-    _, tokenizer = load(model, precision="int8")
-    shapes = {(len(tokenizer.tokenize(text).tokens) - 1) // 64: text for text in texts}
-    return list(shapes.values()) if len(shapes) > 4 else texts  # Fewer would not fill a batch.
+
+def _compile_every_shape(setup: Setup, generate: Generate, texts: list[str]) -> None:
+    """The encoder's for each multiple of 64 tokens, and the loops' for a full pool."""
+    summarizer = _summarizer(setup.model, setup.precision, setup.predictor)
+    sizes = {len(summarizer.tokenizer.tokenize(text).tokens): text for text in texts}
+    for text in {(size - 1) // 64: text for size, text in sizes.items()}.values():
+        summarizer.encode(text)
+    generate([sizes[max(sizes)], *(text[:100] for text in texts[1:8])], None)
+
+
+def _peak() -> float:
+    return gibibytes(resource.getrusage(resource.RUSAGE_SELF))
+
+
+def growth(setup: Setup, texts: list[str], first: int) -> list[float]:
+    """The process's peak memory after the first articles, and after the others too."""
+    generate, peaks = load(setup), []
+    for part in (texts[:first], texts[first:]):
+        generate(part, None)
+        peaks.append(_peak())
+    return peaks
 
 
 def scorer_cost(setup: Setup, texts: list[str], rounds: int) -> dict[str, list[float]]:
@@ -176,6 +200,7 @@ def first_summary(setup: Setup, texts: list[str]) -> Tokens:
 
 
 if __name__ == "__main__":
-    request = json.load(sys.stdin)
-    tasks = {task.__name__: task for task in (throughput, scorer_cost, first_summary)}
-    print(json.dumps(tasks[sys.argv[1]](Setup(**request.pop("setup")), **request)))
+    request = json.loads(sys.stdin.readline())
+    tasks = (throughput, take_turns, growth, scorer_cost, first_summary)
+    task = {each.__name__: each for each in tasks}[sys.argv[1]]
+    print(json.dumps(task(Setup(**request.pop("setup")), **request)))

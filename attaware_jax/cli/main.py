@@ -1,6 +1,7 @@
 """Parses the command line, and turns every foreseeable failure into a line or two."""
 
 import errno
+import gc
 import os
 import signal
 import sys
@@ -31,8 +32,10 @@ _RESUME = "With -o, the same command goes on where it stopped."
 def main() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")  # It would log each retry.
+    gc.set_threshold(100_000)  # Importing and tracing make many objects, and little garbage.
     status = run(sys.argv[1:])
     if status in (0, BAD_ROWS):
+        gc.freeze()
         sys.exit(status)
     # An orderly exit would wait for the device, and for the other processes of a cluster.
     sys.stderr.flush()

@@ -1,20 +1,16 @@
 """Process-wide settings that suit a command, and that a library must leave to its user."""
 
 import contextlib
-import ctypes
-import os
-import sys
 
 from attaware_jax.cli.flags import ClusterFlags
 from attaware_jax.cluster import Cluster
 from attaware_jax.errors import AttawareError
 from attaware_jax.files import cache_folder
-
-_GLIBC_THRESHOLDS = {"MALLOC_TRIM_THRESHOLD_": -1, "MALLOC_MMAP_THRESHOLD_": -3}
+from attaware_jax.heap import keep_freed_memory
 
 
 def start(flags: ClusterFlags) -> Cluster:
-    _keep_freed_memory()
+    keep_freed_memory()
     import jax
 
     _cache_compilations()
@@ -39,11 +35,3 @@ def _cache_compilations() -> None:
         folder.mkdir(parents=True, exist_ok=True)
         jax.config.update("jax_compilation_cache_dir", str(folder))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
-
-
-def _keep_freed_memory() -> None:
-    """glibc hands large blocks back at once, and each reuse then pays for page faults."""
-    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        for variable, option in _GLIBC_THRESHOLDS.items():
-            if variable not in os.environ:
-                mallopt(option, 2**31 - 1)

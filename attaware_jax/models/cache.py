@@ -8,6 +8,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 MASKED = -1e9  # Finite, so that a wholly masked row gives no NaN.
 _USUAL_DIVERGENCE = 16  # Steps since the beams parted.
+_USUAL_SAMPLE = 80  # Tokens.
 
 
 def mask_bias(mask: Bool[Array, "*shape"]) -> Float[Array, "*shape"]:
@@ -111,7 +112,11 @@ class Cache(NamedTuple):
         """
         copies, beams = (1, user.beams) if user.reorders_beams else (user.beams, 1)
         steps = user.capacity
-        main = steps + (beams - 1) * (min(steps, _USUAL_DIVERGENCE) if has_spare else steps)
+        main = steps * beams
+        if has_spare and user.reorders_beams:
+            main = steps + (beams - 1) * min(steps, _USUAL_DIVERGENCE)
+        elif has_spare:
+            main = min(steps, _USUAL_SAMPLE)
 
         def layer(like: KeysValues) -> Prefixes:
             keys = like.keys[..., :0].repeat(copies, axis=1)

@@ -1,7 +1,4 @@
-"""The array products that take the time, each in the form that suits the platform.
-
-Operands may be narrow, but every product accumulates and returns float32.
-"""
+"""Attention, in the form that suits the platform and the number of queries."""
 
 import math
 from typing import Literal
@@ -11,43 +8,17 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 from jax.typing import DTypeLike
-from jaxtyping import Array, Bool, Float, Num
+from jaxtyping import Array, Bool, Float
 
 from attaware_jax.models.cache import MASKED, KeysValues, Prefixes
 from attaware_jax.models.placement import Placement
 from attaware_jax.models.precision import resolve_precision
+from attaware_jax.models.products import contract
 
 Fused = Literal["cudnn", "xla"]
 
-_FEW_ROWS, _TILE = 128, 8
 _FEW_QUERIES = 16
 _KEY_PAGE, _VALUE_PAGE = 16, 64
-
-
-def contract(spec: str, left: Array, right: Array) -> Array:
-    """`einsum` with a wide accumulator, and true float32 where a GPU would use TF32."""
-    return jnp.einsum(
-        spec,
-        left,
-        right,
-        preferred_element_type=jnp.int32 if left.dtype == jnp.int8 else jnp.float32,
-        precision=lax.Precision.HIGHEST if left.dtype == jnp.float32 else None,
-    ).astype(jnp.float32)
-
-
-def project(x: Num[Array, "row in"], weight: Num[Array, "out in"]) -> Float[Array, "row out"]:
-    def weights_on_the_left() -> Array:
-        # A last tile that is only partly filled takes longer than a full one.
-        rows = jnp.pad(x, ((0, -len(x) % _TILE if len(x) > _TILE else 0), (0, 0)))
-        # XLA repacks the right operand on every call. The barrier stops it swapping them back.
-        return lax.optimization_barrier(contract("oi,ri->or", weight, rows)).T[: len(x)]
-
-    def rows_on_the_left() -> Array:
-        return contract("ri,oi->ro", x, weight)
-
-    if len(x) > _FEW_ROWS:
-        return rows_on_the_left()
-    return lax.platform_dependent(cpu=weights_on_the_left, default=rows_on_the_left)
 
 
 def attend(
@@ -82,7 +53,8 @@ def attend_to_prefixes(
         other, other_log_mass = over(spare, spare_bias)
         return attended + jax.nn.sigmoid(other_log_mass - log_mass) * (other - attended)
 
-    return lax.cond((spare_bias > MASKED / 2).any(), with_spare, lambda: attended)
+    is_in_use = (spare_bias > MASKED / 2).any()
+    return lax.cond(is_in_use, with_spare, lambda: attended).reshape(shape)
 
 
 def _attend(
@@ -174,4 +146,5 @@ def find_fused(dtype: DTypeLike, heads: int, dim: int, placement: Placement) -> 
 
 def gelu(x: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
     """Exact GELU. `jax.nn.gelu` goes through erfc, which is slower."""
-    return 0.5 * x * (1 + lax.erf(x * 0.5**0.5))
+    # Fused into the next product's reshape, it would be computed one number at a time.
+    return lax.optimization_barrier(0.5 * x * (1 + lax.erf(x * 0.5**0.5)))

@@ -1,18 +1,22 @@
 """Frozen transformer parts, each built straight from its tensors in a checkpoint."""
 
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
 from flax import nnx
-from jaxtyping import Array, Float, Int
+from jax.typing import DTypeLike
+from jaxtyping import Array, Bool, Float, Int
 
-from attaware_jax.models import kernels
+from attaware_jax.models import kernels, products
 from attaware_jax.models.cache import MASKED, KeysValues, Prefixes
 from attaware_jax.models.checkpoint import Checkpoint
 from attaware_jax.models.choices import Precision
 from attaware_jax.models.families import ACTIVATIONS, Config, Stack
 from attaware_jax.models.precision import quantize
+
+Module = TypeVar("Module", bound=nnx.Module)
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,7 @@ class Weights:
     checkpoint: Checkpoint
     config: Config
     precision: Precision
+    weight_dtype: DTypeLike
     key_value_dtype: Precision
     fused_attention: kernels.Fused | None
     has_spare_slots: bool
@@ -42,23 +47,36 @@ class Matrix(nnx.Module):
         weight = weights.read("weight", outputs, inputs)
         if weights.precision == "int8":
             weight, scale = quantize(weight)
+            weight = products.store_integers(weight, weights.weight_dtype)
         else:
-            weight, scale = weight.astype(weights.precision), None
+            weight, scale = weight.astype(weights.weight_dtype), None
         self.weight = nnx.Param(weight)
         self.scale = None if scale is None else nnx.Param(scale)
+        self.live: products.LiveRows | None = nnx.data(None)
 
     def __call__(self, x: Float[Array, "*batch in"]) -> Float[Array, "*batch out"]:
         rows, weight = x.reshape(-1, x.shape[-1]), self.weight[...]
         if self.scale is None:
-            product = kernels.project(rows.astype(weight.dtype), weight)
+            product = products.project(rows.astype(weight.dtype), weight, self.live)
         else:
             rows, row_scale = quantize(rows)
-            product = kernels.project(rows, weight) * row_scale[:, None] * self.scale[...]
+            product = products.project(rows, weight, self.live)
+            product = product * row_scale[:, None] * self.scale[...]
         return product.reshape(*x.shape[:-1], -1)
 
     def lookup(self, tokens: Int[Array, "*batch"]) -> Float[Array, "*batch in"]:
-        rows = self.weight[tokens].astype(jnp.float32)
-        return rows if self.scale is None else rows * self.scale[tokens][..., None]
+        if self.scale is None:
+            return self.weight[tokens].astype(jnp.float32)
+        return products.read_integers(self.weight[tokens]) * self.scale[tokens][..., None]
+
+
+def only_for(module: Module, is_live: Bool[Array, " row"]) -> Module:
+    """A copy whose matrices may skip the other rows of their inputs."""
+    copied, live = jax.tree.map(lambda leaf: leaf, module), products.LiveRows.of(is_live)
+    for each in jax.tree.leaves(copied, is_leaf=lambda node: isinstance(node, Matrix)):
+        if isinstance(each, Matrix):
+            each.live = live
+    return copied
 
 
 class Linear(nnx.Module):

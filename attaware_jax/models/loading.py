@@ -17,6 +17,7 @@ from attaware_jax.models.layers import Weights
 from attaware_jax.models.model import Model
 from attaware_jax.models.placement import Placement
 from attaware_jax.models.precision import key_value_dtype, resolve_precision
+from attaware_jax.models.products import fastest_integer_type
 from attaware_jax.models.tokenizer import Tokenizer, read_backend
 from attaware_jax.models.transformer import Transformer
 
@@ -61,7 +62,8 @@ def load(
     fused, stack, dtype = None, config.encoder, key_value_dtype(precision, device)
     if config.position_kind != "relative":
         fused = kernels.find_fused(dtype, stack.heads, stack.head_width, placement)
-    weights = Weights(checkpoint, config, precision, dtype, fused, device.platform == "cpu")
+    stored = fastest_integer_type(device) if precision == "int8" else precision
+    weights = Weights(checkpoint, config, precision, stored, dtype, fused, placement.is_cpu)
     if placement.is_absent:
         network = placement.shapes(jax.eval_shape(lambda: Transformer(weights)), placement.whole)
     else:

@@ -188,6 +188,10 @@ class Model(struct.PyTreeNode):
         """The cache in which each beam continues its parent. No key or value moves."""
         return self.network.reorder(cache, parents)
 
+    def only_for(self, is_live: Bool[Array, "document beam"]) -> "Model":
+        """A decoder for one step, which on a CPU spends little on the beams that are not live."""
+        return self.replace(network=self.network.only_for(is_live))
+
     def __repr__(self) -> str:
         return f"Model({self.name!r}, precision={self.precision!r})"
 

@@ -58,6 +58,10 @@ class Placement:
             leaves[index] = leaf
         return jax.tree.unflatten(structure, leaves)
 
+    def feed(self, tree: Any) -> Any:
+        """`split` for host arrays beside a placed argument. On one device, jit is quicker."""
+        return tree if len(self) == 1 else self.split(tree)
+
     def shapes(self, tree: Any, sharding: NamedSharding | None = None) -> Any:
         """What `split` would give, or `sharding`, as shapes alone."""
 

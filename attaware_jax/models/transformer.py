@@ -10,6 +10,7 @@ import numpy as np
 from flax import nnx
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
+from attaware_jax.models import layers
 from attaware_jax.models.cache import Cache, CacheUser, KeysValues, Prefixes, mask_bias
 from attaware_jax.models.encoded import Encoded
 from attaware_jax.models.layers import Attention, FeedForward, LayerNorm, Matrix, Residual, Weights
@@ -179,6 +180,9 @@ class Transformer(nnx.Module):
 
     def reorder(self, cache: Cache, parents: Int[Array, "document beam"]) -> Cache:
         return cache.reorder(parents)
+
+    def only_for(self, is_live: Bool[Array, "document beam"]) -> "Transformer":
+        return layers.only_for(self, is_live.ravel())
 
     def _pooled_heads(self) -> Bool[np.ndarray, "layer head"]:
         shape = len(self.decoder_layers), self.decoder_layers[0].cross_attention.heads

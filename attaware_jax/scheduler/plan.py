@@ -15,6 +15,7 @@ from attaware_jax.search.loop import Loop
 
 _CPU_SLOTS = 8  # With 4 beams, enough rows for the processor's full matrix speed.
 _USUAL_BEAMS = 4
+_CPU_SAMPLES = 8  # A CPU skips finished samples by the tile, and so gains from more of them.
 _MOST_SLOTS = 128
 _BATCHES_PER_POOL = 4
 _SHORT_SOURCE = 256
@@ -27,12 +28,13 @@ class PoolPlan(NamedTuple):
     slots: int
     rows: int
     batches: list[list[int]]
+    samples_per_slot: int = _USUAL_BEAMS
 
     def slots_for(self, loop: Loop) -> int:
-        """Sampling gets about as many beams in all as a search has."""
         if loop.reorders_beams:
             return self.slots
-        return min(self.slots, round_up(-(-self.slots * _USUAL_BEAMS // loop.beams), self.rows))
+        needed = -(-self.slots * self.samples_per_slot // loop.beams)
+        return min(self.slots, round_up(needed, self.rows))
 
 
 def plan_pools(
@@ -73,20 +75,25 @@ def plan_by_length(
 def every_plan(batch_size: int, positions: int, placement: Placement) -> list[PoolPlan]:
     """One with no documents for each shape of pool."""
     lengths = {_bucket(length, positions, placement) for length in range(1, positions + 1)}
-    sizes = {_sizes(count, batch_size, placement) for count in range(1, batch_size + 1)}
-    return [PoolPlan(length, *each, []) for length in sorted(lengths) for each in sorted(sizes)]
+    counts = {_sizes(count, batch_size, placement): count for count in range(1, batch_size + 1)}
+    return [
+        _plan(length, [*range(count)], batch_size, placement)._replace(batches=[])
+        for length in sorted(lengths)
+        for count in counts.values()
+    ]
 
 
 def _plan(length: int, documents: list[int], batch_size: int, placement: Placement) -> PoolPlan:
     slots, rows = _sizes(len(documents), batch_size, placement)
     batches = [documents[start : start + rows] for start in range(0, len(documents), rows)]
-    return PoolPlan(length, slots, rows, batches)
+    samples = _CPU_SAMPLES if placement.is_cpu else _USUAL_BEAMS
+    return PoolPlan(length, slots, rows, batches, samples)
 
 
 def _bucket(length: int, positions: int, placement: Placement) -> int:
     """On an accelerator, padding and idle slots cost less than compiling another loop does."""
     if placement.is_cpu:
-        return coarse_bucket(length, positions)
+        return min(coarse_bucket(length, positions), round_up(length, _SHORT_SOURCE))
     return min(_SHORT_SOURCE, positions) if length <= _SHORT_SOURCE else positions
 
 

@@ -61,7 +61,7 @@ class Pool(Generic[Owner]):
             taken = self._owners[row // self._rows]
             slots[row] = slot = next(each for each in range(self._slots) if each not in taken)
             taken[slot] = owner
-        running = insert(placement, classes, self._running, batch, placement.split(slots))
+        running = insert(placement, classes, self._running, batch, placement.feed(slots))
         self._running = placement.split(running)
 
     def drain(self) -> Iterator[tuple[Owner, Hypotheses]]:
@@ -72,7 +72,7 @@ class Pool(Generic[Owner]):
 
     def _run(self, running: Running, free: list[int]) -> Iterator[tuple[Owner, Hypotheses]]:
         (loop, state), placement = running, self._placement
-        wanted = placement.split(np.array(free, np.int32))
+        wanted = placement.feed(np.array(free, np.int32))
         state = placement.split(
             advance(placement, classes_of(loop), self._decoder, loop, state, wanted)
         )

@@ -1,6 +1,7 @@
 """Runs each document's own loops in pools that it shares with others of their kind."""
 
 import gc
+import time
 from collections import defaultdict
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping
 from functools import partial
@@ -11,6 +12,7 @@ import numpy as np
 from jaxtyping import Float
 
 from attaware_jax.errors import AttawareError, is_out_of_memory, warn
+from attaware_jax.heap import release_freed_memory
 from attaware_jax.models.encoded import Encoded
 from attaware_jax.models.model import Model
 from attaware_jax.models.padding import pad_stack
@@ -30,12 +32,15 @@ Biased = tuple[Loop, Float[np.ndarray, " source"] | None]
 Readers = dict[Key, sharing.Reader]
 Lanes = dict[tuple[int, Hashable], dict[int, tuple[Biased, Readers]]]
 
+_SECONDS_BETWEEN_RELEASES = 60
+
 
 class Scheduler:
     def __init__(self, model: Model, batch_size: int) -> None:
         self.batch_size = batch_size
         self.placement = Placement.of(model)
         self._positions = model.config.positions
+        self._next_release = time.monotonic() + _SECONDS_BETWEEN_RELEASES
         # Unlike the model, its network compiles alike for all weights of a shape.
         self._decoder = Flattened(*jax.tree.flatten(model.network))
 
@@ -74,6 +79,9 @@ class Scheduler:
         """Takes batches as the pools have room, and gives each one's owner once its loops end."""
         pools: Pools[Callable[[Hypotheses], Iterator[Any]]] = Pools(self._decoder, self.placement)
         for owner, source, loops in batches:
+            if time.monotonic() > self._next_release:
+                release_freed_memory()
+                self._next_release = time.monotonic() + _SECONDS_BETWEEN_RELEASES
             collect = partial(_collect, owner, len(loops), {})
             for (_, kind), lane in _lanes(loops).items():
                 loop, state = self._start(source, {row: each for row, (each, _) in lane.items()})
@@ -91,7 +99,8 @@ class Scheduler:
             *(lane.get(row, filler) for row in range(len(source.mask))), strict=True
         )
         bias = pad_stack([np.zeros(0, "f4") if b is None else b for b in biases], source.length)
-        source, loop, bias = self.placement.split((source, concatenate(loops), bias))
+        source = self.placement.split(source)
+        loop, bias = self.placement.feed((concatenate(loops), bias))
         state = first_state(self.placement, classes_of(loop), self._decoder, source, loop, bias)
         return loop, self.placement.split(state)
 

@@ -21,7 +21,11 @@ _FAST_TOP_K, _BLOCK = 16, 32  # On a GPU, XLA sorts for any larger k.
 
 
 class Decoder(Protocol):
-    """Any model, as a pytree. The arrays of its cache lead with the document axis."""
+    """Any model, as a pytree. The arrays of its cache lead with the document axis.
+
+    It may also have `only_for(is_live)`, which is told before each step which `[document, beam]`
+    will be read, and gives the decoder to take that step.
+    """
 
     def step(
         self, cache: Any, tokens: Int[Array, "document beam"], position: Int[Array, " document"]
@@ -196,6 +200,8 @@ def predict(
     live = state.live
     position = jnp.minimum(state.steps, loop.capacity - 1)  # Done documents idle in range.
     last_tokens = jnp.take_along_axis(live.tokens, position[:, None, None], axis=-1)[..., 0]
+    if only_for := getattr(decoder, "only_for", None):
+        decoder = only_for(~state.done[:, None] & (live.score > -jnp.inf))
     logits, attention, cache = decoder.step(state.cache, last_tokens, position)
     attention = attention.astype(jnp.float32)
     t, max_steps = (

@@ -50,7 +50,7 @@ class Sampling(struct.PyTreeNode):
         ends = is_live & (loop.is_end(tokens, self.end_token) | (view.t == view.max_steps))
         ending = loop.ending(view, score / view.t.astype(jnp.float32), score)
         finished = loop.where(ends, ending, state.finished)
-        live = Beams(view.tokens, score, view.spent, None)
+        live = Beams(view.tokens, jnp.where(finished.length, -jnp.inf, score), view.spent, None)
         return State(t, finished.length.all(axis=1), live, finished, cache)
 
     def _draw(

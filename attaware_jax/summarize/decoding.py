@@ -45,7 +45,7 @@ def _decode(
     scheduler: Scheduler, documents: Documents, search: bool, plan: PoolPlan
 ) -> Iterator[tuple[int, list[Outcome]]]:
     def to_sample(numbers: list[int]) -> tuple[Any, Encoded, dict[Key, Biased]]:
-        batch, source = _encoded([documents[number] for number in numbers], plan)
+        batch, source = _encoded([documents[n] for n in numbers], plan, scheduler.placement)
         return (numbers, batch, source), source, _samplings(batch)
 
     def to_search(owner: Any, samples: dict[Key, Hypotheses]) -> tuple[Any, Encoded, Any]:
@@ -67,6 +67,7 @@ def _decode(
 def encode(
     model: Model,
     tokenizer: Tokenizer,
+    placement: Placement,
     sources: Sequence[Tokenized],
     states: Sequence[Float[np.ndarray, "source width"] | None],
 ) -> Encoded:
@@ -74,7 +75,7 @@ def encode(
     length = fine_bucket(max(len(each.tokens) for each in sources), model.config.positions)
     known = [each for each in states if each is not None]
     stacked = pad_stack(known, length) if len(known) == len(sources) else None
-    return model.encode(*Placement.of(model).split((*tokenizer.pad(sources, length), stacked)))
+    return model.encode(*placement.split((*tokenizer.pad(sources, length), stacked)))
 
 
 def states_of(
@@ -85,11 +86,11 @@ def states_of(
     return np.array(model.encoder_states(*placement.split(padded)))[0, :size]
 
 
-def _encoded(batch: Batch, plan: PoolPlan) -> tuple[Batch, Encoded]:
+def _encoded(batch: Batch, plan: PoolPlan, placement: Placement) -> tuple[Batch, Encoded]:
     """The batch with the user's constraints, and its source, which filler rows make whole."""
     rows = [requests[0] for requests in batch + batch[-1:] * (plan.rows - len(batch))]
     model, tokenizer, sources = rows[0].model, rows[0].tokenizer, [row.source for row in rows]
-    source = encode(model, tokenizer, sources, [row.states for row in rows])
+    source = encode(model, tokenizer, placement, sources, [row.states for row in rows])
     systems = []
     for requests in zip(*batch, strict=True):
         if make := requests[0].make_constraints:

@@ -104,7 +104,8 @@ class Pipeline:
             requests = [replace(r, length=r.length or 8) for r in self._prepare(row, steering)]
             list(decode(scheduler, dict.fromkeys(range(plan.slots), requests)))
             for length in (each for each in lengths if each <= plan.source_length):
-                source = encode(model, tokenizer, [sources[length]] * plan.rows, [None])
+                rows = [sources[length]] * plan.rows
+                source = encode(model, tokenizer, scheduler.placement, rows, [None])
                 source.padded(plan.source_length)
 
     def _prepare(self, row: Row, steering: Sequence[Mapping[str, Any]]) -> list[Request]:

@@ -51,8 +51,9 @@ def encode_alone(
     states: Float[np.ndarray, "source width"] | None,
 ) -> Encoded:
     """One document, with a copy for each further device."""
-    copies = len(Placement.of(model))
-    encoded = encode(model, tokenizer, [source] * copies, [states] * copies)
+    placement = Placement.of(model)
+    copies = len(placement)
+    encoded = encode(model, tokenizer, placement, [source] * copies, [states] * copies)
     return encoded.padded(coarse_bucket(len(source.tokens), model.config.positions))
 
 

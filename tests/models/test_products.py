@@ -1,0 +1,42 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from attaware_jax.models import products
+
+
+@pytest.mark.parametrize("rows", [1, 8, 9, 21, 128, 129])
+def test_a_projection_of_any_number_of_rows_equals_numpys(rows):
+    x, weight = np.split(np.random.RandomState(0).rand(rows + 5, 7).astype(np.float32), [rows])
+    np.testing.assert_allclose(products.project(x, weight), x @ weight.T, rtol=1e-5)
+
+
+@pytest.mark.parametrize("live", [0, 1, 16, 17, 33, 48])
+def test_skipping_rows_changes_no_bit_of_the_live_ones(live):
+    random = np.random.RandomState(live)
+    x, weight = np.split(random.randn(48 + 512, 512).astype(np.float32), [48])
+    is_live, project = random.permutation(48) < live, jax.jit(products.project)
+    found = np.array(project(x, weight, products.LiveRows.of(is_live)))
+    np.testing.assert_array_equal(found[is_live], np.array(project(x, weight))[is_live])
+    if jax.default_backend() == "cpu":
+        assert found.any(axis=1).sum() == max(-(-live // 16), 1) * 16
+
+
+@pytest.mark.parametrize("rows", [1, 21, 129])
+@pytest.mark.parametrize("dtype", [jnp.int8, jnp.uint8, jnp.float32])
+def test_every_type_for_int8_weights_gives_the_exact_sums(rows, dtype):
+    values = np.random.RandomState(0).randint(-127, 128, (rows + 5, 64))
+    x, weight = jnp.split(jnp.array(values, jnp.int8), [rows])
+    stored = products.store_integers(weight, dtype)
+    np.testing.assert_array_equal(products.read_integers(stored), values[rows:])
+    found = jax.jit(products.project)(x, stored)
+    np.testing.assert_array_equal(found, values[:rows] @ values[rows:].T)
+
+
+@pytest.mark.parametrize("rows", [32, 256])
+def test_the_type_chosen_for_int8_weights_is_one_that_xla_has_a_kernel_for(rows):
+    dtype = products.fastest_integer_type(jax.devices("cpu")[0])
+    x, weight = jnp.ones((rows, 1024), jnp.int8), jnp.ones((1024, 1024), dtype)
+    text = jax.jit(products.project).lower(x, weight).compile().as_text()
+    assert dtype == jnp.float32 or "__ynn_fusion" in text
