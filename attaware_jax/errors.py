@@ -4,6 +4,9 @@ import inspect
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+
+_is_quiet = ContextVar("is_quiet", default=False)
 
 
 class AttawareError(ValueError):
@@ -19,7 +22,18 @@ def warn(message: str) -> None:
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_globals.get("__name__", "").startswith(f"{__package__}."):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, AttawareWarning, stacklevel=level)
+    if not _is_quiet.get():
+        warnings.warn(message, AttawareWarning, stacklevel=level)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """No `warn` from this thread. Python's own filters belong to the whole process."""
+    token = _is_quiet.set(True)
+    try:
+        yield
+    finally:
+        _is_quiet.reset(token)
 
 
 @contextmanager

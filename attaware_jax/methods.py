@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from jaxtyping import ArrayLike, Float, Int, UInt32
@@ -25,8 +25,10 @@ from attaware_jax.search.scorers import (
     mean_length_reward,
 )
 from attaware_jax.search.stopping import EnoughFinished, NoLikelyGain, NoPossibleGain, StoppingRule
+from attaware_jax.validation import Beams, Range, Samples, Size, check_value, listed
 
 Budget = Float[ArrayLike, "document source"]
+_Length = Annotated[int, Range(2, 2**31 - 1)]
 
 _STOPPING = {True: "finished", False: "heuristic", "never": "bound"}
 STOPPING_RULES: dict[str, Callable[[Any], StoppingRule]] = {
@@ -52,7 +54,8 @@ def make_search(
         generation: `model.generation`.
         scorer: Decides which beams survive and which one wins.
         beams: The beam size. Static.
-        max_length: The most tokens, the start token included. Static; by default the checkpoint's.
+        max_length: The most tokens, the start token included. Static; by default the
+            checkpoint's, or 142 if it sets none.
         stopping: By default a document is done once `beams` hypotheses have finished.
         keep: How many hypotheses to return. Static; by default 2 · `beams` − 1.
         **options: Those of `make_constraints`.
@@ -63,10 +66,10 @@ def make_search(
         >>> found = beam_search(model, search, model.init_cache(source, search))
     """
     return Search(
-        beams=beams,
+        beams=check_value("beams", beams, Beams),
         scorer=scorer,
         stopping=EnoughFinished() if stopping is None else stopping,
-        keep=keep,
+        keep=check_value("keep", keep, Size | None),
         **_frame(generation, max_length, options),
     )
 
@@ -82,6 +85,7 @@ def checkpoint_search(generation: GenerationConfig, **changes: Any) -> Search:
         >>> search = aa.checkpoint_search(model.generation)
         >>> found = beam_search(model, search, model.init_cache(source, search))
     """
+    check_value("generation", generation, GenerationConfig)
     settings = checkpoint_settings(generation) | changes
     penalty, rule = settings.pop("length_penalty"), settings.pop("stopping")
     if "stopping" not in changes:  # One beam means greedy search.
@@ -110,6 +114,7 @@ def make_sampling(
         >>> sampling = aa.make_sampling(model.generation, jax.random.key(0))
         >>> drawn = sample(model, sampling, model.init_cache(source, sampling))
     """
+    samples = check_value("samples", samples, Samples)
     return Sampling(beams=samples, keys=keys, **_frame(generation, max_length, options))
 
 
@@ -138,15 +143,19 @@ def make_constraints(
         >>> [type(each).__name__ for each in aa.make_constraints(model.generation)]
         ['NoRepeatedNgram', 'BanAfterFirst', 'MinSteps', 'ForceFirst', 'ForceLast']
     """
+    check_value("generation", generation, GenerationConfig)
     bos, chain = generation.bos_token_id, list[Constraint]()
     if not isinstance(repetition_penalty, int | float) or repetition_penalty != 1:
         chain.append(rules.RepetitionPenalty(repetition_penalty))
-    chain += offers
-    if no_repeat_ngram_size:
-        chain.append(rules.NoRepeatedNgram(no_repeat_ngram_size))
+    chain += listed("offers", offers)
+    if size := check_value("no_repeat_ngram_size", no_repeat_ngram_size, Size | None):
+        chain.append(rules.NoRepeatedNgram(size))
     if ban_bos and bos is not None and bos not in generation.end_tokens:
         chain.append(rules.BanAfterFirst(bos))
-    chain += [*constraints, rules.MinSteps(generation.eos_token_id, min_length)]
+    chain += [
+        *listed("constraints", constraints),
+        rules.MinSteps(generation.eos_token_id, min_length),
+    ]
     if generation.forced_bos_token_id is not None:
         chain.append(rules.ForceFirst(generation.forced_bos_token_id))
     if generation.forced_eos_token_id is not None:
@@ -164,7 +173,8 @@ def _frame(
     generation: GenerationConfig, max_length: int | None, options: Mapping[str, Any]
 ) -> dict[str, Any]:
     """The fields that `Search` and `Sampling` have in common."""
-    steps = (generation.max_length if max_length is None else max_length) - 1
+    check_value("generation", generation, GenerationConfig)
+    steps = (check_value("max_length", max_length, _Length | None) or generation.summary_length) - 1
     return {
         "capacity": capacity_for(steps),
         "start_token": generation.decoder_start_token_id,
@@ -220,7 +230,7 @@ def own_settings(generation: GenerationConfig) -> dict[str, Any]:
     """A budget sets the length, so there is no minimum and no length penalty."""
     lengths = {"min_length": 0, "length_penalty": 1.0, "stopping": "finished"}
     repeats = {"repetition_penalty": 1.0, "no_repeat_ngram_size": 3, "ban_bos": True}
-    return {"beams": 4, "max_length": generation.max_length} | lengths | repeats
+    return {"beams": 4, "max_length": generation.summary_length} | lengths | repeats
 
 
 Curve = Callable[..., Any] | None  # A user's length reward, in place of the paper's.

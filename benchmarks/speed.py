@@ -41,6 +41,8 @@ class Benchmark:
     ctranslate2_batches: tuple[int, ...] = (8, 32)
     """Likewise."""
     rounds: int = 3
+    transformers_rounds: int = 3
+    """It is the slowest by far."""
     max_length: int | None = None
     """In place of the checkpoint's, to make `growth` quicker."""
     tiny: bool = False
@@ -135,6 +137,8 @@ class Run:
 
             for number in range(benchmark.rounds):
                 for setup in setups[:: (-1) ** number]:
+                    if setup.system == "transformers" and number >= benchmark.transformers_rounds:
+                        continue
                     untried = getattr(benchmark, f"{setup.system}_batches", [None])
                     sizes = [passes[setup][0]["batch"]] if number else untried
                     tried = [timed(number, setup, size) for size in sizes]

@@ -19,6 +19,7 @@ HUB = {
     "xsum": ("EdinburghNLP/xsum", None, "document", "summary"),
     "scitldr": ("allenai/scitldr", "Abstract", "source", "target"),
 }
+CONVERTED = "refs/convert/parquet"  # The hub's copy of a set with a script, which datasets refuses.
 
 Precision = Literal["float32", "bfloat16", "float16", "int8"]
 
@@ -78,7 +79,8 @@ def read_pairs(data: Path | None, name: str, split: str, count: int | None = Non
     import datasets
 
     path, config, document, summary = HUB[name]
-    rows = islice(datasets.load_dataset(path, config, split=split).shuffle(seed=0), count)
+    place = {"data_dir": config, "revision": CONVERTED} if name == "scitldr" else {"name": config}
+    rows = islice(datasets.load_dataset(path, **place, split=split).shuffle(seed=0), count)
     if name == "scitldr":  # Stored as sentences, and as several summaries with the author's first.
         return [Pair(" ".join(row[document]), row[summary][0]) for row in rows]
     return [Pair(row[document], row[summary]) for row in rows]

@@ -8,9 +8,11 @@ from hypothesis import settings
 
 from attaware_jax import Summarizer, load
 from tests import random_bart
+from tests.hub import hub  # noqa: F401
 from tests.numpy_bart import NumpyBart
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.register_profile("fuzz", deadline=None, database=None, max_examples=5000)
 settings.load_profile("quick")
 
 

@@ -12,11 +12,12 @@ import pytest
 import attaware_jax
 from attaware_jax import train
 from tests import random_bart, texts
+from tests.hub import not_found
 from tools import api_reference
 
-pytestmark = pytest.mark.filterwarnings(
-    "ignore::attaware_jax.AttawareWarning"
-)  # It talks nonsense.
+# The stand-in talks nonsense.
+pytestmark = pytest.mark.filterwarnings("ignore::attaware_jax.AttawareWarning")
+
 ROOT = Path(__file__).parents[1]
 
 
@@ -39,7 +40,7 @@ def stand_ins(tmp_path_factory):
 
     def download(name, filename, revision=None):
         if name != "facebook/bart-large-cnn" or not (model / filename).exists():
-            raise huggingface_hub.errors.LocalEntryNotFoundError(filename)
+            raise not_found(filename)
         return str(model / filename)
 
     with pytest.MonkeyPatch.context() as patch:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Literal
@@ -23,12 +24,12 @@ from attaware_jax.hub import Repository
 from attaware_jax.models.encoded import Encoded
 from attaware_jax.models.model import Model
 from attaware_jax.models.transformer import Pooling
-from attaware_jax.validation import check_value
+from attaware_jax.validation import Size, Weight, check_value
 
 FORMAT_VERSION = 2
 RECORD, WEIGHTS = "predictor.json", "predictor.safetensors"
 SHIPPED = Path(__file__).parent / "shipped"
-_TUNED = {"beta": float, "gamma": float, "no_repeat_ngram_size": int}
+_TUNED = {"beta": Weight, "gamma": Weight, "no_repeat_ngram_size": Size}
 _DEFAULT = "news"
 
 
@@ -63,6 +64,8 @@ class Predictor(nnx.Module):
         Example:
             >>> untrained = aa.Predictor.new(model, rngs=nnx.Rngs(1))
         """
+        check_value("model", model, Model)
+        check_value("rngs", rngs, nnx.Rngs | None)
         if isinstance(network, nnx.Module):
             architecture = _architecture(model, "custom")
         else:
@@ -99,8 +102,10 @@ class Predictor(nnx.Module):
         Example:
             >>> predictor = aa.Predictor.load("news", model)
         """
-        if isinstance(name, str) and not Path(name, RECORD).exists():
+        if isinstance(name, str) and not os.path.exists(Path(name, RECORD)):
             name = shipped().get(name, name)
+        check_value("model", model, Model | None)
+        check_value("network", network, nnx.Module | None)
         repository = Repository(name, "predictor", RECORD, revision)
         record = read_record(repository.marker, "predictor", FORMAT_VERSION)
         try:
@@ -109,7 +114,13 @@ class Predictor(nnx.Module):
                     f"The predictor {name} has a network of your own. In Python, give one like it "
                     "to `Predictor.load(..., network=)`, and pass the result as the predictor."
                 )
-            loaded = _rebuild(record, load_file(repository.require(WEIGHTS)), network)
+            tensors = load_file(repository.require(WEIGHTS))
+            if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
+                raise AttawareError(
+                    f"The predictor {name} has NaN or infinite weights. Copy it again, or train "
+                    "it with a lower learning rate."
+                )
+            loaded = _rebuild(record, tensors, network)
             _ = loaded.model_name, loaded.model_fingerprint, loaded.training, loaded.decoding
         except (KeyError, TypeError, SafetensorError) as error:
             raise AttawareError(
@@ -152,7 +163,7 @@ class Predictor(nnx.Module):
         Example:
             >>> predictor.save("my-predictor")
         """
-        folder, record = Path(folder).expanduser(), self._fields
+        folder, record = check_value("folder", folder, Path), self._fields
         # Release 0.1.0 reads version 1, and must refuse what it would misread.
         version = 2 if self.pooling or self.architecture.kind == "custom" else 1
         write_atomically(folder / WEIGHTS, save(networks.tensors(self.network)))
@@ -163,7 +174,7 @@ class Predictor(nnx.Module):
     def decoding(self) -> dict[str, Any]:
         """Its tuned `beta`, `gamma` and `no_repeat_ngram_size`; empty before `tune`."""
         tuned = self._fields.get("decoding", {})
-        return {k: check_value(k, tuned[k], kind, 0) for k, kind in _TUNED.items() if k in tuned}
+        return {k: check_value(k, tuned[k], kind) for k, kind in _TUNED.items() if k in tuned}
 
     @property
     def pooling(self) -> Pooling:
@@ -207,17 +218,18 @@ class Predictor(nnx.Module):
     def check_fits(self, model: Model, allow_other_model: bool) -> None:
         made_for, own = f"The predictor was made for {self.model_name}", self.architecture
         wanted = _architecture(model, own.kind)
+        use_it = f"Pass model={self.model_name!r} (--model {self.model_name})"
         for size in ("width", "positions", "forced_steps"):
             has, needs = getattr(own, size), getattr(wanted, size)
             if has != needs:
                 raise AttawareError(
                     f"{made_for} ({size} {has}) and cannot read {model.name} "
-                    f"({size} {needs}). Train one for this model with `attaware train`."
+                    f"({size} {needs}). {use_it}, or train one for this model."
                 )
         if self.model_fingerprint != model.fingerprint and not allow_other_model:
             raise AttawareError(
-                f"{made_for}, whose weights differ from those of {model.name}. To use it all "
-                "the same, pass allow_other_model=True (--allow-other-model)."
+                f"{made_for}, whose weights differ from those of {model.name}. {use_it}; or "
+                "to use it all the same, pass allow_other_model=True (--allow-other-model)."
             )
         if self.pooling != model.pooling:
             raise AttawareError(

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import tyro
 
 from attaware_jax.data.input import InputOptions
-from attaware_jax.data.system_output import read_summaries
 from attaware_jax.errors import AttawareError, warn
+from attaware_jax.evaluation.system_output import read_summaries
 from attaware_jax.runs.output import json_line
+from attaware_jax.validation import check_value
 
 if TYPE_CHECKING:
     from attaware_jax.data.rows import Row
@@ -55,7 +56,7 @@ class Evaluate:
 
         evaluation = evaluate(
             {name: [texts[number] for number in usable] for name, texts in systems.items()},
-            [rows[number].reference for number in usable],
+            [rows[number].references for number in usable],
             documents=[rows[number].document for number in usable],
             seed=self.seed,
         )
@@ -68,7 +69,7 @@ class Evaluate:
         return len(rows) - len(usable)
 
     def _aligned(self, path: Path, rows: list["Row"]) -> list[str]:
-        outputs = read_summaries(path, self.reading.limit)
+        outputs = read_summaries(check_value("An output", path, Path), self.reading.limit)
         for number, (row, output) in enumerate(zip_longest(rows, outputs), start=1):
             if row is None or output is None:
                 shorten = f", or pass --limit {number - 1}" * (number > 1)

@@ -1,20 +1,22 @@
 """`attaware explain`."""
 
+import sys
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from itertools import islice
-from pathlib import Path
 from typing import Annotated
 
 import tyro
 
 from attaware_jax.cli import runtime
 from attaware_jax.cli.flags import ClusterFlags, ModelFlags
+from attaware_jax.cli.outputs import output_file
 from attaware_jax.cli.steering import SteeringFlags
 from attaware_jax.cli.summarize import open_rows
 from attaware_jax.data.input import InputOptions
 from attaware_jax.errors import AttawareError
 from attaware_jax.summarize.options import Options
-from attaware_jax.validation import check_value
+from attaware_jax.validation import Count, check_fields
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,11 +25,11 @@ class Explain:
 
     input: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="INPUT")] = "-"
     """Whatever `attaware summarize` reads."""
-    output: Annotated[Path, tyro.conf.arg(aliases=["-o"])] = Path("explanation.html")
+    output: Annotated[str, tyro.conf.arg(aliases=["-o"], metavar="PATH")] = "explanation.html"
     """The page, which needs no other file."""
     overwrite: bool = False
     """Replace the output even if it is not such a page."""
-    row: int = 1
+    row: Count = 1
     """Which row of a table, counting from 1."""
     predictor: str | None = None
     """A folder or a hub name. By default, the one that ships for the model."""
@@ -37,20 +39,20 @@ class Explain:
     reading: InputOptions
 
     def __post_init__(self) -> None:
-        check_value("row", self.row, int, minimum=1)
+        check_fields(self, "row")
 
     def run(self) -> int:
         from attaware_jax.display.page import MARK
 
-        if self.output.exists() and not self.overwrite:
-            with self.output.open("rb") as file:
+        with open_rows(self.input, self.reading, self.decoding, self.steering) as table:
+            path = output_file(self.output, table, self.input)
+            row = next(islice(table, self.row - 1, None), None)
+        if path and path.is_file() and not self.overwrite:
+            with path.open("rb") as file:
                 if (head := file.read(200)) and MARK.encode() not in head:
                     raise AttawareError(
-                        f"{self.output} holds something else. Choose another output, "
-                        "or pass --overwrite."
+                        f"{path} holds something else. Choose another output, or pass --overwrite."
                     )
-        with open_rows(self.input, self.reading, self.decoding, self.steering) as table:
-            row = next(islice(table, self.row - 1, None), None)
         if row is None:
             raise AttawareError(f"{table.name} has fewer than {self.row} rows. Lower --row.")
         if row.error:
@@ -62,6 +64,11 @@ class Explain:
         summarizer = Summarizer.from_pretrained(**asdict(self.model), predictor=self.predictor)
         options = asdict(self.decoding) | self.steering.for_row(row.others)
         explanation = summarizer.explain(row.document or "", reference=row.reference, **options)
-        explanation.save(self.output)
-        print(f"Wrote {self.output}.")
+        if path is None or (path.exists() and not path.is_file()):
+            with path.open("wb") if path else nullcontext(sys.stdout.buffer) as stream:
+                stream.write(explanation.html.encode(errors="replace"))
+                stream.flush()
+        else:
+            explanation.save(path)
+            print(f"Wrote {path}.")
         return 0

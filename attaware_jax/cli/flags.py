@@ -11,6 +11,7 @@ import tyro
 
 from attaware_jax.errors import AttawareError
 from attaware_jax.models.choices import DEFAULT_MODEL, Precision
+from attaware_jax.validation import Size, check_fields
 
 Command = TypeVar("Command")
 
@@ -41,12 +42,13 @@ class ClusterFlags:
     """Join the other processes of this SLURM, Open MPI or Cloud TPU job."""
     coordinator: str | None = None
     """HOST:PORT of process 0, where there is no such scheduler."""
-    processes: int | None = None
+    processes: Size | None = None
     """How many processes there are, with --coordinator."""
-    process_id: int | None = None
+    process_id: Size | None = None
     """This one's number from 0, with --coordinator."""
 
     def __post_init__(self) -> None:
+        check_fields(self)
         given = [value is not None for value in (self.coordinator, self.processes, self.process_id)]
         if any(given) and not (all(given) and self.process_id in range(self.processes or 0)):
             raise AttawareError(

@@ -5,6 +5,7 @@ import gc
 import os
 import signal
 import sys
+import threading
 import warnings
 from collections.abc import Sequence
 from typing import Any, NoReturn
@@ -27,19 +28,47 @@ _COMMANDS: dict[str, Any] = {
     "evaluate": Evaluate,
 }
 _RESUME = "With -o, the same command goes on where it stopped."
+_SECONDS_TO_UNWIND = 3
+_interrupted = threading.Event()
 
 
 def main() -> NoReturn:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, _interrupt)
+    if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
+        signal.signal(signal.SIGINT, _interrupt)
+    sys.unraisablehook = _unraisable
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")  # It would log each retry.
     gc.set_threshold(100_000)  # Importing and tracing make many objects, and little garbage.
     status = run(sys.argv[1:])
+    if _interrupted.is_set() and status != INTERRUPTED:
+        _end_now()
     if status in (0, BAD_ROWS):
         gc.freeze()
         sys.exit(status)
     # An orderly exit would wait for the device, and for the other processes of a cluster.
     sys.stderr.flush()
     os._exit(status)
+
+
+def _interrupt(*_: object) -> NoReturn:
+    """A library may swallow the exception or turn it into another, so the end is made sure of."""
+    _interrupted.set()
+    deadline = threading.Timer(_SECONDS_TO_UNWIND, _end_now)
+    deadline.daemon = True
+    deadline.start()
+    raise KeyboardInterrupt
+
+
+def _unraisable(details: Any) -> None:
+    """Python drops an exception that is raised in a callback, such as JAX's for the collector."""
+    if details.exc_type is KeyboardInterrupt:
+        _end_now()
+    sys.__unraisablehook__(details)
+
+
+def _end_now() -> NoReturn:
+    print(f"attaware: Interrupted. {_RESUME}", file=sys.stderr, flush=True)
+    os._exit(INTERRUPTED)
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -61,6 +90,8 @@ def run(arguments: Sequence[str]) -> int:
             _say(f"Interrupted. {_RESUME}")
             return INTERRUPTED
         except Exception as error:
+            if _interrupted.is_set():
+                return FAILED
             if os.environ.get("ATTAWARE_DEBUG"):
                 raise
             _say(f"error: {_explain(error)}")

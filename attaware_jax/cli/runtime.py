@@ -15,6 +15,8 @@ def start(flags: ClusterFlags) -> Cluster:
 
     _cache_compilations()
     if flags.distributed or flags.coordinator:
+        # It would catch SIGTERM, for a checkpoint that nothing here asks it for.
+        jax.config.update("jax_enable_preemption_service", False)
         try:
             jax.distributed.initialize(flags.coordinator, flags.processes, flags.process_id)
         except (ValueError, RuntimeError) as error:

@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Annotated, Any
 
 import tyro
@@ -10,7 +11,7 @@ import tyro
 from attaware_jax.data.columns import cell
 from attaware_jax.data.objects import is_missing
 from attaware_jax.errors import AttawareError
-from attaware_jax.validation import check_value
+from attaware_jax.validation import Count, check_fields
 
 Phrases = Annotated[tyro.conf.UseAppendAction[tuple[str, ...]], tyro.conf.arg(metavar="PHRASE")]
 Spans = Annotated[tyro.conf.UseAppendAction[tuple[str, ...]], tyro.conf.arg(metavar="START:END")]
@@ -22,7 +23,7 @@ _COLUMNS = ("length", "focus", "avoid", "style", "budget", "ban", "start_with")
 class SteeringFlags:
     """What the summary should be like. A row's own cell wins over the flag."""
 
-    length: int | None = None
+    length: Count | None = None
     """The length to aim for, in --length-unit."""
     focus: Phrases = ()
     """Bring in the sentences that hold this phrase."""
@@ -54,8 +55,7 @@ class SteeringFlags:
     """A column of first words."""
 
     def __post_init__(self) -> None:
-        if self.length is not None:
-            check_value("length", self.length, int, minimum=1)
+        check_fields(self, "length")
         self.for_all_rows()
 
     @property
@@ -86,8 +86,7 @@ class SteeringFlags:
 def _parsed(name: str, value: Any) -> Any:
     """A CSV cell holds as text what JSON and Parquet hold as numbers and lists."""
     if name == "length":
-        whole = re.fullmatch(r"\s*(\d{1,9})([.,]0*)?\s*", str(value))
-        return int(whole[1]) if whole else value
+        return (isinstance(value, str | float | Decimal) and _length(str(value).strip())) or value
     if name != "start_with" and isinstance(value, str) and value.lstrip()[:1] in "[{":
         try:
             return json.loads(value)
@@ -100,8 +99,16 @@ def _parsed(name: str, value: Any) -> Any:
     return str(value) if name not in ("style", "budget") and type(value) in (int, float) else value
 
 
+def _length(text: str) -> int | None:
+    """None for "1.000", which is one in some countries and a thousand in others."""
+    if re.fullmatch(r"\d{1,3}([,'’ \xa0\u202f]\d{3}){1,2}(\.0+)?", text):
+        return int(re.sub(r"\..*|\D", "", text))
+    whole = re.fullmatch(r"(?!\d\.000$)(\d{1,9})([.,]0*)?", text)
+    return int(whole[1]) if whole else None
+
+
 def _span(text: str) -> tuple[int, int]:
-    if not (match := re.fullmatch(r"(\d+):(\d+)", text)):
+    if not (match := re.fullmatch(r"(\d{1,18}):(\d{1,18})", text)):
         raise AttawareError(f"The span {text!r} is not START:END. Count characters, as in 0:120.")
     return int(match[1]), int(match[2])
 

@@ -1,9 +1,10 @@
 """`attaware summarize`."""
 
+import os
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,16 +13,19 @@ import tyro
 
 from attaware_jax.cli import runtime
 from attaware_jax.cli.flags import ClusterFlags, ModelFlags
+from attaware_jax.cli.outputs import output_file
 from attaware_jax.cli.steering import SteeringFlags
 from attaware_jax.cluster import Cluster
 from attaware_jax.data.input import InputOptions
-from attaware_jax.errors import AttawareError
+from attaware_jax.errors import AttawareError, quietly
 from attaware_jax.runs.output import OutputFormat
+from attaware_jax.runs.resuming import CHECKPOINT_READING, as_it_began, readings
 from attaware_jax.summarize.options import Options
-from attaware_jax.validation import check_value
+from attaware_jax.validation import Count, check_fields, check_value
 
 if TYPE_CHECKING:
     from attaware_jax.data.rows import Rows
+    from attaware_jax.runs.file_run import FileRun
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +34,7 @@ class Summarize:
 
     input: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="INPUT")] = "-"
     """A file, a folder of text files, a data set's name or folder, or - for standard input."""
-    output: Annotated[Path | None, tyro.conf.arg(aliases=["-o"])] = None
+    output: Annotated[str | None, tyro.conf.arg(aliases=["-o"], metavar="PATH")] = None
     """A .jsonl, .csv or .txt file. The same command resumes an interrupted run."""
     output_format: OutputFormat | None = None
     """By default, what the output's name implies."""
@@ -38,13 +42,13 @@ class Summarize:
     """Start again, whatever the output holds."""
     keep_columns: bool = False
     """Copy the input's other columns to the output."""
-    n_best: int | None = None
+    n_best: Count | None = None
     """Add the texts of so many of the best hypotheses to each row."""
     shard: Annotated[str | None, tyro.conf.arg(metavar="I/N")] = None
     """Do only block I of N equal blocks of rows, counting from 0. For job arrays."""
     predictor: str | None = None
     """A folder or a hub name. By default, the one that ships for the model."""
-    batch_size: int | None = None
+    batch_size: Count | None = None
     """Documents searched at once. By default, what suits the device."""
     model: ModelFlags
     steering: SteeringFlags
@@ -53,16 +57,14 @@ class Summarize:
     cluster: ClusterFlags
 
     def __post_init__(self) -> None:
-        for name in ("n_best", "batch_size"):
-            if getattr(self, name) is not None:
-                check_value(name, getattr(self, name), int, minimum=1)
-        if (self.cluster.distributed or self.cluster.coordinator) and self.output is None:
+        check_fields(self, "n_best", "batch_size")
+        if (self.cluster.distributed or self.cluster.coordinator) and self.output in (None, "-"):
             raise AttawareError("Several processes need a file to share. Pass -o.")
         self.block()
 
     def block(self) -> Cluster:
         """The shard, as one member of a job array."""
-        match = re.fullmatch(r"(\d+)/(\d+)", self.shard or "0/1")
+        match = re.fullmatch(r"(\d{1,18})/(\d{1,18})", self.shard or "0/1")
         if not match or int(match[1]) >= int(match[2]):
             raise AttawareError(
                 f"--shard is {self.shard}. Give I/N with I from 0 to N−1, as in 0/4."
@@ -70,27 +72,34 @@ class Summarize:
         return Cluster(int(match[1]), int(match[2]))
 
     def run(self) -> int:
-        from attaware_jax.runs.file_run import FileRun
-
-        path, format = self.output, self.output_format
-        with open_rows(self.input, self.reading, self.decoding, self.steering) as table:
-            self._check_output()
-            job = FileRun(table, self.steering, self.block(), self.keep_columns, self.n_best)
-            cluster = runtime.start(self.cluster)
+        with open_rows(self.input, self._reading(), self.decoding, self.steering) as table:
+            path, format = output_file(self.output, table, self.input), self.output_format
+            job, cluster = self._job(table), runtime.start(self.cluster)
             if path is not None and (path.is_file() or not path.exists()):
                 return job.to_file(path, format, self._start, cluster, self.overwrite)
             with path.open("wb") if path else nullcontext(sys.stdout.buffer) as stream:
                 return job.to_stream(stream, format, self._start)
 
-    def _check_output(self) -> None:
-        if self.output is not None:
-            source, target = Path(self.input).resolve(), self.output.resolve()
-            if source == target or source in target.parents:
-                raise AttawareError(
-                    "The output is the input, or lies in it. Choose another output."
-                )
-            if target.is_dir():
-                raise AttawareError(f"{self.output} is a folder. Give the name of a file.")
+    def _job(self, table: "Rows") -> "FileRun":
+        from attaware_jax.runs.file_run import FileRun
+
+        return FileRun(table, self.steering, self.block(), self.keep_columns, self.n_best)
+
+    def _reading(self) -> InputOptions:
+        """As the run that is resumed read its input."""
+        from attaware_jax.runs.run_output import earlier_record, record_path
+
+        path = check_value("The output", self.output or "-", Path)
+        is_resumed = path.is_file() and record_path(path).is_file()
+        record = earlier_record(path, self.overwrite) if is_resumed else {}
+        ways = list(readings(self.reading, record))
+        can_be_read_again = os.path.isfile(self.input) or os.path.isdir(self.input)
+        for way in ways if len(ways) > 1 and can_be_read_again else ():
+            opening = open_rows(self.input, way, self.decoding, self.steering)
+            with suppress(AttawareError), quietly(), opening as table:
+                if self._job(table).digest == record["settings"]["input"]:
+                    return way
+        return ways[0]
 
     def _start(self, record: dict[str, Any]) -> tuple[Any, dict[str, Any], dict[str, Any]]:
         """A resumed run keeps its precision, its batch size and the very commit of its model."""
@@ -104,6 +113,7 @@ class Summarize:
         if (record.get("model_name"), recorded.get("revision")) == (self.model.model, revision):
             flags["revision"] = record.get("model_commit") or self.model.revision
         summarizer = Summarizer.from_pretrained(**flags, predictor=self.predictor)
+        summarizer = as_it_began(summarizer, recorded)
         pipeline = Pipeline(
             *(summarizer.model, summarizer.tokenizer, summarizer.predictor),
             systems=[asdict(self.decoding) | self.steering.for_all_rows()],
@@ -115,7 +125,8 @@ class Summarize:
             "model_commit": summarizer.model.revision,
             "batch_size": pipeline.scheduler.batch_size,
         }
-        return pipeline, recorded_settings(*pipeline.blanks) | {"revision": revision}, notes
+        settings = recorded_settings(*pipeline.blanks) | {"revision": revision}
+        return pipeline, settings | CHECKPOINT_READING, notes
 
 
 @contextmanager

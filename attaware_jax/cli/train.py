@@ -8,6 +8,7 @@ import tyro
 
 from attaware_jax.cli import runtime
 from attaware_jax.cli.flags import ClusterFlags, ModelFlags
+from attaware_jax.cli.outputs import check_is_folder
 from attaware_jax.data.input import InputOptions
 from attaware_jax.training.options import TrainingOptions
 
@@ -34,6 +35,7 @@ class Train:
     cluster: ClusterFlags
 
     def run(self) -> int:
+        check_is_folder(self.output)
         cluster = runtime.start(self.cluster)
         from attaware_jax.training.api import train
 

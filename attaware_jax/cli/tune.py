@@ -8,6 +8,7 @@ import tyro
 
 from attaware_jax.cli import runtime
 from attaware_jax.cli.flags import ClusterFlags, ModelFlags
+from attaware_jax.cli.outputs import check_is_folder
 from attaware_jax.data.input import InputOptions
 from attaware_jax.tuning.grid import Grid
 
@@ -29,6 +30,7 @@ class Tune:
     reading: InputOptions
 
     def run(self) -> int:
+        check_is_folder(self.output)
         runtime.start(ClusterFlags())
         from attaware_jax.tuning.api import tune
 

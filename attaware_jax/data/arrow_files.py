@@ -1,11 +1,14 @@
 """Parquet files and Hugging Face data sets."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from attaware_jax.data.input import InputOptions
 from attaware_jax.data.records import Record
-from attaware_jax.errors import AttawareError
+from attaware_jax.errors import AttawareError, AttawareWarning, warn
 
 _BATCH_ROWS = 256
 
@@ -29,24 +32,40 @@ def is_saved_dataset(folder: Path) -> bool:
     return any((folder / marker).is_file() for marker in markers)
 
 
-def open_dataset(name: str, config: str | None, split: str | None) -> Any:
+def open_dataset(name: str, options: InputOptions) -> Any:
     """One split of a data set that was saved to disk, or is on the hub."""
     import datasets
 
     is_saved = Path(name).is_dir()
+    load = partial(datasets.load_dataset, name, options.config, revision=options.data_revision)
     try:
-        found = datasets.load_from_disk(name) if is_saved else datasets.load_dataset(name, config)
+        if not is_saved and (options.split or options.limit):
+            # Only a stream fetches less than every split. Offline, the whole may be at hand.
+            with suppress(ConnectionError, NotImplementedError):
+                stream = _chosen(load(streaming=True), name, options.split)
+                stream = stream.take(options.limit) if options.limit else stream
+                return datasets.Dataset.from_generator(stream.__iter__, stream.features)
+        return _chosen(datasets.load_from_disk(name) if is_saved else load(), name, options.split)
+    except (AttawareError, AttawareWarning):
+        raise
     except Exception as error:  # Its own, the hub's and the HTTP client's errors share no base.
         reason = " ".join(str(error).split())[:300]
         if is_saved:
             raise AttawareError(
                 f"Cannot open the data set in {name} ({reason}). Save it again."
             ) from error
+        cure = "Check the name, --config and the network."
+        if "script" in reason:
+            cure = "Try the hub's conversion of it, with --data-revision refs/convert/parquet."
         raise AttawareError(
-            f"{name} is not a file or folder, and did not load as a hub data set ({reason}). "
-            "Check the name, --config and the network."
+            f"{name} is not a file or folder, and did not load as a hub data set ({reason}). {cure}"
         ) from error
+
+
+def _chosen(found: Any, name: str, split: str | None) -> Any:
     if not isinstance(found, dict):
+        if split:
+            warn(f"{name} has no splits, so {split!r} is ignored.")
         return found
     if split is None and len(found) == 1:
         return next(iter(found.values()))

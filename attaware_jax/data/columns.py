@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass
+from functools import lru_cache
 from typing import Any
 
 from attaware_jax.errors import AttawareError
@@ -28,8 +29,8 @@ class Columns:
 
     def find(self, names: Iterable[str], needs_reference: bool) -> "Columns":
         names = list(names)
-        others = [name for name in names if not _is_one_of(name, [self.reference, self.id])]
-        if self.document is None and len(others) == 1 and not _is_one_of(others[0], ID_NAMES):
+        others = [name for name in names if not is_one_of(name, [self.reference, self.id])]
+        if self.document is None and len(others) == 1 and not is_one_of(others[0], ID_NAMES):
             document = others[0]
         else:
             document = choose("document", self.document, DOCUMENT_NAMES, others, names)
@@ -39,24 +40,22 @@ class Columns:
             reference = choose("reference", self.reference, REFERENCE_NAMES, others, names)
         if self.id:
             return Columns(document, reference, choose("id", self.id, (), others, names))
-        ids = (name for usual in ID_NAMES for name in others if _is_one_of(name, [usual]))
+        ids = (name for usual in ID_NAMES for name in others if is_one_of(name, [usual]))
         return Columns(document, reference, next(ids, None))
 
     def could_be_header(self, cells: Iterable[str]) -> bool:
         usual = [self.document] if self.document else DOCUMENT_NAMES
-        return any(_is_one_of(cell, usual) for cell in cells)
+        return any(is_one_of(cell, usual) for cell in cells)
 
     def familiarity(self, names: list[str]) -> tuple[int, bool]:
         """Larger for a likelier header: its known names, and whether one is surely the document."""
         known = (*DOCUMENT_NAMES, *REFERENCE_NAMES, *ID_NAMES, *astuple(self))
-        strong = [name for name in names if not _is_one_of(name, _WEAK_NAMES)]
-        return sum(_is_one_of(name, known) for name in distinct(names)), self.could_be_header(
-            strong
-        )
+        strong = [name for name in names if not is_one_of(name, _WEAK_NAMES)]
+        return sum(is_one_of(name, known) for name in distinct(names)), self.could_be_header(strong)
 
     def refuse_repeated(self, names: list[str]) -> None:
         for name in distinct(names):
-            is_repeated = sum(_is_one_of(other, [name]) for other in names) > 1
+            is_repeated = sum(is_one_of(other, [name]) for other in names) > 1
             if is_repeated and self.could_be_header([name]):
                 raise AttawareError(f"Two columns are called {name!r}. Rename one.")
 
@@ -68,7 +67,7 @@ def cell(cells: dict[str, Any], name: str | None) -> Any:
     """A row's value in a column, in whatever letter case this row spells it."""
     if name is None or name in cells:
         return cells.get(name)  # type: ignore[arg-type]
-    return next((value for key, value in cells.items() if _is_one_of(key, [name])), None)
+    return next((value for key, value in cells.items() if is_one_of(key, [name])), None)
 
 
 def distinct(names: list[str]) -> list[str]:
@@ -83,10 +82,10 @@ def choose(
     role: str, given: str | None, usual: tuple[str, ...], free: list[str], names: list[str]
 ) -> str:
     if given is not None:
-        matches = [given] if given in names else [n for n in names if _is_one_of(n, [given])]
+        matches = [given] if given in names else [n for n in names if is_one_of(n, [given])]
     else:
-        matches = [name for name in free if _is_one_of(name, usual)]
-        matches = [name for name in matches if not _is_one_of(name, _WEAK_NAMES)] or matches
+        matches = [name for name in free if is_one_of(name, usual)]
+        matches = [name for name in matches if not is_one_of(name, _WEAK_NAMES)] or matches
     if len(matches) != 1:
         raise _column_error(role, given, matches, names)
     return matches[0]
@@ -104,8 +103,13 @@ def _column_error(
     return AttawareError(f"{problem}. The columns are {listed}; name one with {flag}.")
 
 
-def _is_one_of(name: str, candidates: Iterable[str | None]) -> bool:
-    return len(str(name)) < 200 and _plain(name) in {_plain(each) for each in candidates if each}
+def is_one_of(name: str, candidates: Iterable[str | None]) -> bool:
+    return len(str(name)) < 200 and _plain(name) in _plain_names(tuple(candidates))
+
+
+@lru_cache
+def _plain_names(names: tuple[str | None, ...]) -> set[str]:
+    return {_plain(name) for name in names if name}
 
 
 def _plain(name: str) -> str:

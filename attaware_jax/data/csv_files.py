@@ -1,6 +1,7 @@
 """CSV and TSV, as spreadsheets in any country write them."""
 
 import csv
+import re
 from collections import deque
 from collections.abc import Iterator
 from itertools import islice
@@ -15,6 +16,8 @@ from attaware_jax.errors import AttawareError
 _DELIMITERS = ",\t;|"
 _LINES_SEARCHED_FOR_HEADER = 50
 _LONGEST_HEADER = 100_000
+_ROWS_THAT_PROVE_A_TABLE = 1000
+_NAME = re.compile(r"(\S+ ){0,5}\S*[^\s.!?]")  # And no sentence.
 
 Line = tuple[int, str | AttawareError]
 
@@ -27,22 +30,62 @@ class Header(NamedTuple):
 
 def find_header(file: TextFile, columns: Columns, usual_delimiter: str = ",") -> Header | None:
     """The line and delimiter that give the most known column names. A title may stand above."""
-    candidates = [
-        Header(number, delimiter, [name.strip() for name in _split(line, delimiter)])
-        for number, line in islice(file.lines(), _LINES_SEARCHED_FOR_HEADER)
-        if isinstance(line, str) and len(line) < _LONGEST_HEADER
-        for delimiter in usual_delimiter + _DELIMITERS
-    ]
-    possible = [header for header in candidates if columns.could_be_header(header.names)]
+    lines, possible = _first_lines(file), []
+    for delimiter in dict.fromkeys(usual_delimiter + _DELIMITERS):
+        widest = last = 0
+        for number, line in lines:
+            names = [name.strip() for name in _split(line, delimiter)]
+            width = sum(map(bool, names))
+            if columns.could_be_header(names):
+                known, is_sure = columns.familiarity(names)
+                # Under a line as wide, it is more likely a row with a cell such as "Report".
+                if width > widest or (is_sure and (known == width or not last)) or columns.document:
+                    possible.append(Header(number, delimiter, names))
+            widest, last = max(widest, width), width
+    possible.sort(key=lambda header: header.line)
     return max(possible, key=lambda header: columns.familiarity(header.names), default=None)
+
+
+def is_table(file: TextFile, columns: Columns) -> bool:
+    """From its first line to its last, for a file that may as well be prose that holds a table."""
+    header = find_header(file, columns)
+    if not header or columns.document:
+        return bool(header)
+    above = [line for number, line in _first_lines(file) if number < header.line and line.strip()]
+    is_markdown = header.delimiter == "|" and not header.names[0]
+    # A spreadsheet pads a title with delimiters, and its "sep=" line ends in one.
+    is_padded = all(line.endswith(header.delimiter) for line in above)
+    if columns.familiarity(header.names)[0] < 2 or is_markdown or not is_padded:
+        return False
+    records = islice(csv_records(file, columns, header.delimiter), _ROWS_THAT_PROVE_A_TABLE)
+    fits = [isinstance(cells, dict) or "encoding" in str(cells) for _, cells in records]
+    ends_well = len(fits) == _ROWS_THAT_PROVE_A_TABLE or any(fits[-1:])
+    return ends_well and 3 * sum(fits) >= 2 * len(fits)
+
+
+def _first_lines(file: TextFile) -> list[tuple[int, str]]:
+    lines = islice(file.lines(), _LINES_SEARCHED_FOR_HEADER)
+    return [(n, line) for n, line in lines if isinstance(line, str) and len(line) < _LONGEST_HEADER]
+
+
+def _lone_header(file: TextFile, columns: Columns, delimiter: str) -> Header | None:
+    """That of a table with one column of any name. Any other table's columns are listed."""
+    lines = [(number, line) for number, line in _first_lines(file) if line.strip()]
+    if not lines:
+        return None
+    splits = [[_split(line, each) for _, line in lines] for each in _DELIMITERS]
+    names = [name.strip() for name in max((split[0] for split in splits), key=len)]
+    for _, *rest in splits:  # Under a title, a wider table.
+        if len(rest) > 1 and len({*map(len, rest)}) == 1 and len(rest[0]) > len(names):
+            names = rest[0]
+    if len(names) > 1 or columns.document or not _NAME.fullmatch("".join(names)):
+        raise columns.not_found(names)
+    return Header(lines[0][0], delimiter, names)
 
 
 def csv_records(file: TextFile, columns: Columns, usual_delimiter: str) -> Iterator[Record]:
     header = find_header(file, columns, usual_delimiter)
-    if header is None:
-        lines = [line for line in file.head(_LONGEST_HEADER).split("\n") if line.strip()]
-        if lines:
-            raise columns.not_found(max((_split(lines[0], each) for each in _DELIMITERS), key=len))
+    if (header := header or _lone_header(file, columns, usual_delimiter)) is None:
         return
     names = _without_trailing_blanks(header.names)
     columns.refuse_repeated(names)
@@ -88,6 +131,8 @@ def _rows(lines: Iterator[Line], header: Header) -> Iterator[tuple[int, list[str
         taken.clear()
         try:
             cells = next(_reader(feed(), header.delimiter, strict=True), None)
+            if _are_whole_rows(taken, header):
+                raise csv.Error
         except csv.Error:
             again.extendleft(reversed(taken[1:]))
             yield taken[0][0], _unquoted(taken[0][1], header)
@@ -95,6 +140,13 @@ def _rows(lines: Iterator[Line], header: Header) -> Iterator[tuple[int, list[str
         if cells is None:
             return
         yield taken[0][0], cells
+
+
+def _are_whole_rows(lines: list[Line], header: Header) -> bool:
+    """Cells seldom hold tabs, so two stray quotes have joined these lines."""
+    tabs = {str(line).count("\t") for _, line in lines if line}
+    is_tsv = header.delimiter == "\t" and len(header.names) > 1
+    return is_tsv and len(lines) > 1 and tabs == {len(header.names) - 1}
 
 
 def _unquoted(line: str | AttawareError, header: Header) -> list[str] | AttawareError:

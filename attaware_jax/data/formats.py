@@ -5,6 +5,7 @@ import shutil
 import sys
 import tempfile
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -13,7 +14,8 @@ from attaware_jax.data.input import Format, InputOptions
 from attaware_jax.data.plain_files import suffix_of
 from attaware_jax.data.records import Records
 from attaware_jax.data.text import TextFile, open_bytes
-from attaware_jax.errors import AttawareError
+from attaware_jax.errors import AttawareError, warn
+from attaware_jax.validation import check_value
 
 BY_SUFFIX: dict[str, Format] = {
     ".jsonl": "jsonl",
@@ -29,32 +31,40 @@ _DATASET_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 
 
 class Opened(NamedTuple):
+    """`files` are all that it reads, and `encoding` is theirs if they have just one."""
+
     name: str
     records: Records
     is_one_document: bool = False
+    files: tuple[Path, ...] = ()
+    encoding: str | None = None
 
 
 def open_input(location: str, options: InputOptions, cleanup: ExitStack) -> Opened:
     """`location` is a path, "-" for standard input, a fairseq prefix or a data set's name."""
-    path = Path(location).expanduser()
+    path = check_value("The input", location, Path)
+    is_local = location == "-" or path.exists() or _existing(f"{path}.source")
+    if arrow_files.is_saved_dataset(path) or (not is_local and _could_be_dataset(location)):
+        dataset = arrow_files.open_dataset(str(path), options)
+        return Opened(location, lambda: arrow_files.numbered(dataset.with_format(None)))
+    if not is_local:
+        raise AttawareError(f"No such file or folder: {location}. Check the path.")
+    if options.split:
+        warn(f"{location} is no data set and has no splits, so {options.split!r} is ignored.")
     if location == "-":
         if sys.stdin.isatty():
             print("attaware: Type or paste the input, then press Ctrl-D.", file=sys.stderr)
-        return _open_file(_spool(sys.stdin.buffer, cleanup), "standard input", options, cleanup)
-    if path.is_dir() and not arrow_files.is_saved_dataset(path):
+        opened = _open_file(_spool(sys.stdin.buffer, cleanup), "standard input", options, cleanup)
+        return opened._replace(files=(Path("/dev/stdin"),))
+    if path.is_dir():
         names = plain_files.list_text_files(path)
-        return Opened(location, lambda: plain_files.folder_records(path, names, options.encoding))
-    if path.is_file():
-        return _open_file(path, location, options, cleanup)
-    if path.exists() and not path.is_dir():  # A pipe.
+        records = partial(plain_files.folder_records, path, names, options)
+        return Opened(location, records, files=tuple(path / name for name in names))
+    if path.exists() and not path.is_file():  # A pipe.
         with path.open("rb") as pipe:
             return _open_file(_spool(pipe, cleanup), location, options, cleanup)
-    if source := _existing(f"{path}.source"):
-        return _open_file(source, str(source), options, cleanup)
-    if not path.is_dir() and not _could_be_dataset(location):
-        raise AttawareError(f"No such file or folder: {location}. Check the path.")
-    dataset = arrow_files.open_dataset(str(path), options.config, options.split)
-    return Opened(location, lambda: arrow_files.numbered(dataset.with_format(None)))
+    source = None if path.is_file() else _existing(f"{path}.source")
+    return _open_file(source or path, str(source or location), options, cleanup)
 
 
 def _open_file(path: Path, name: str, options: InputOptions, cleanup: ExitStack) -> Opened:
@@ -64,33 +74,22 @@ def _open_file(path: Path, name: str, options: InputOptions, cleanup: ExitStack)
             content.seek(0)
             is_gzip = hasattr(content, "mtime")
             plain = _spool(content, cleanup) if is_gzip else path  # Parquet is read by seeking.
-            return Opened(name, lambda: arrow_files.parquet_records(plain, name))
+            return Opened(name, lambda: arrow_files.parquet_records(plain, name), files=(path,))
     file = TextFile.of(path, name, options.encoding)
-    kind = kind or _sniff(file, options)
+    opened = partial(Opened, name, files=(path,), encoding=file.encoding)
+    if kind is None and json_files.looks_like_json(file):
+        kind = "json"
     if kind in ("json", "jsonl"):
-        return Opened(name, lambda: json_files.json_records(file, name, columns))
-    if kind in ("csv", "tsv"):
-        delimiter = "," if kind == "csv" else "\t"
-        return Opened(name, lambda: csv_files.csv_records(file, columns, delimiter))
-    if kind == "lines":
-        stem, is_pair = (
-            str(path).removesuffix(".gz").removesuffix(".source"),
-            suffix_of(path) == ".source",
-        )
-        twin = _existing(f"{stem}.target") if is_pair else None
-        target = TextFile.of(twin, str(twin), options.encoding) if twin else None
-        return Opened(name, lambda: plain_files.line_records(file, target))
-    return Opened(name, lambda: iter([plain_files.text_record(file, Path(name).name)]), True)
-
-
-def _sniff(file: TextFile, options: InputOptions) -> Format:
-    """Prose is the default, so a table must show a header of two known names, or one asked for."""
-    if json_files.looks_like_json(file.head()):
-        return "json"
-    header = csv_files.find_header(file, options.columns)
-    if header and (options.column or options.columns.familiarity(header.names)[0] > 1):
-        return "csv"
-    return "text"
+        return opened(lambda: json_files.json_records(file, name, columns))
+    if kind in ("csv", "tsv") or (kind is None and csv_files.is_table(file, columns)):
+        return opened(lambda: csv_files.csv_records(file, columns, "\t" if kind == "tsv" else ","))
+    if kind != "lines":
+        return opened(lambda: iter([plain_files.text_record(file, Path(name).name, kind)]), True)
+    stem = str(path).removesuffix(".gz").removesuffix(".source")
+    twin = _existing(f"{stem}.target") if suffix_of(path) == ".source" else None
+    target = TextFile.of(twin, str(twin), options.encoding) if twin else None
+    records = partial(plain_files.line_records, file, target)
+    return Opened(name, records, files=(path, twin)) if twin else opened(records)
 
 
 def _spool(stream: IO[bytes], cleanup: ExitStack) -> Path:

@@ -1,10 +1,11 @@
 """How the user describes an input. Imports nothing heavy, so that `--help` is instant."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, fields
 from typing import Any, Literal
 
 from attaware_jax.data.columns import Columns
-from attaware_jax.validation import check_value
+from attaware_jax.validation import Count, check_fields, check_type
 
 Format = Literal["text", "lines", "jsonl", "json", "csv", "tsv", "parquet"]
 
@@ -27,14 +28,15 @@ class InputOptions:
     """The configuration of a hub data set, such as 3.0.0."""
     split: str | None = None
     """The split of a data set."""
-    limit: int | None = None
+    data_revision: str | None = None
+    """A hub data set's branch, tag or commit."""
+    limit: Count | None = None
     """Read only the first so many rows."""
 
     def __post_init__(self) -> None:
-        if self.format is not None:
-            check_value("format", self.format, Format)
-        if self.limit is not None:
-            check_value("limit", self.limit, int, minimum=1)
+        check_fields(self, "format", "encoding", "config", "split", "data_revision", "limit")
+        for name in (self.column, self.reference_column, self.id_column):
+            check_type("A column", name, Hashable, "its name")  # In pandas, that need be no text.
 
     @property
     def columns(self) -> Columns:

@@ -28,8 +28,12 @@ def json_records(file: TextFile, name: str, columns: Columns) -> Iterator[Record
         yield Record(place, _cells(value, columns))
 
 
-def looks_like_json(head: str) -> bool:
-    return re.match(r'\s*(\[\s*\{|\{)\s*"[^"\n]*"\s*:|\s*\[\s*"[^\n]*"\s*[,\]]', head) is not None
+def looks_like_json(file: TextFile) -> bool:
+    """From its first line to its last, unlike prose that opens with a piece of it."""
+    head = file.head()
+    opens = re.match(r'\s*(\[\s*\{|\{)\s*"[^"\n]*"\s*:|\s*\[\s*"[^\n]*"\s*[,\]]', head)
+    last = head.strip().rpartition("\n")[2]
+    return bool(opens) and (not re.fullmatch(r'[^"{[]*\w[.!?]', last) or len(head) > _CHUNK)
 
 
 def _has_a_value_a_line(file: TextFile) -> bool:

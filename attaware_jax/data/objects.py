@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import islice
 from typing import Any
 
-from attaware_jax.data.columns import Columns
+from attaware_jax.data.columns import Columns, choose, is_one_of
 from attaware_jax.errors import AttawareError
+from attaware_jax.validation import MOST_DOCUMENTS, is_many, listed
 
 _NO_REFERENCE = (
     "The document needs a reference summary. Give a table or (document, summary) pairs, "
@@ -22,11 +24,11 @@ def object_pairs(
     data = from_arrow(data)
     if table := _as_table(data):
         found = columns.find(table[0], needs_reference)
-        data = table[1](found.document)
+        data = from_arrow(table[1](found.document))
         if found.reference:
-            pair = data, table[1](found.reference)
+            pair = data, from_arrow(table[1](found.reference))
             is_single = not is_many(data)
-            return lambda: iter([pair] if is_single else zip(*pair, strict=True)), is_single
+            return lambda: iter([pair] if is_single else _zipped(*pair)), is_single
     items = data if is_many(data) else [data]
     pairs = (tuple, list) if needs_reference else (tuple,) if takes_pairs else ()
     return lambda: _pairs(items, columns, needs_reference, pairs), not is_many(data)
@@ -36,7 +38,7 @@ def _pairs(
     items: Iterable[Any], columns: Columns, needs_reference: bool, pairs: tuple[Any, ...]
 ) -> Iterator[Any]:
     found = None
-    for item in items:
+    for item in map(from_arrow, items):
         if isinstance(item, Mapping):
             found = found or columns.find(item, needs_reference)
             yield item.get(found.document), item.get(found.reference)
@@ -46,13 +48,41 @@ def _pairs(
             yield item, AttawareError(_NO_REFERENCE) if needs_reference else None
 
 
+def _zipped(documents: Any, references: Any) -> Iterator[tuple[Any, Any]]:
+    documents = listed("documents", documents, MOST_DOCUMENTS)
+    return zip(documents, one_for_each(references, len(documents), "reference"), strict=True)
+
+
 def one_for_each(values: Any, count: int, role: str) -> list[Any]:
-    listed = list(from_arrow(values)) if is_many(values) else [values]
-    if len(listed) != count:
-        raise AttawareError(
-            f"There are {count} documents but {len(listed)} {role}s. Give one for each."
-        )
-    return listed
+    given = list(islice(from_arrow(values), count + 1)) if is_many(values) else [values]
+    if len(given) != count:
+        found = "more" if len(given) > count else len(given)
+        raise AttawareError(f"There are {count} documents but {found} {role}s. Give one for each.")
+    return given
+
+
+def finite(data: Any) -> Any:
+    """`data` for a caller that reads all of it. An endless iterator is refused."""
+    is_plain = is_many(data) and not (_as_table(data) or hasattr(data, "to_pylist"))
+    return listed("documents", data, MOST_DOCUMENTS) if is_plain else data
+
+
+def column_of(data: Any, names: tuple[str, ...]) -> Any:
+    """The column of a table, or of a list of dicts, that has one of the names. Else None."""
+    data = from_arrow(data)
+    if isinstance(data, list) and data and all(isinstance(row, Mapping) for row in data):
+        data = {name: [row.get(name) for row in data] for name in data[0]}
+    table = _as_table(data)
+    if not table or not any(is_one_of(name, names) for name in table[0]):
+        return None
+    return from_arrow(table[1](choose("reference", None, names, table[0], table[0])))
+
+
+def texts_in(cell: Any) -> list[str] | None:
+    """The parts of a cell that lists sentences, or several references."""
+    cell = cell.tolist() if getattr(cell, "ndim", 0) == 1 and hasattr(cell, "tolist") else cell
+    is_listed = isinstance(cell, list | tuple) and all(isinstance(part, str) for part in cell)
+    return list(cell) if is_listed else None
 
 
 _Table = tuple[list[str], Callable[[Any], Any]]
@@ -72,12 +102,8 @@ def _as_table(value: Any) -> _Table | None:
 
 def from_arrow(value: Any) -> Any:
     """Iterating over an Arrow table or column gives cells that are not Python's."""
-    return value.to_pylist() if hasattr(value, "to_pylist") else value
-
-
-def is_many(value: Any) -> bool:
-    is_scalar = isinstance(value, str | bytes) or getattr(value, "shape", None) == ()
-    return isinstance(value, Iterable) and not is_scalar
+    convert = getattr(value, "to_pylist", None) or getattr(value, "as_py", None)
+    return convert() if convert and not isinstance(value, type) else value
 
 
 def is_missing(value: Any) -> bool:

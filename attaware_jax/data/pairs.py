@@ -6,20 +6,21 @@ from dataclasses import asdict
 from typing import Any, NamedTuple
 
 from attaware_jax.data.input import InputOptions
+from attaware_jax.data.objects import finite
 from attaware_jax.data.rows import rows
 from attaware_jax.errors import AttawareError, warn
 
 
 class TextPair(NamedTuple):
     document: str
-    reference: str | None
+    references: tuple[str, ...]
 
 
 def usable_pairs(
     data: Any, options: InputOptions, needs_reference: bool = True
 ) -> Iterator[TextPair | None]:
     """A bad row gives None."""
-    has_any = False
+    has_any, data = False, data if options.limit else finite(data)
     with closing(rows(data, references=needs_reference, **asdict(options))) as table:
         for row in table:
             if row.error or not row.document:
@@ -27,6 +28,6 @@ def usable_pairs(
                 yield None
             else:
                 has_any = True
-                yield TextPair(row.document, row.reference if needs_reference else None)
+                yield TextPair(row.document, row.references if needs_reference else ())
     if not has_any:
         raise AttawareError("The data has no usable pair. Give documents with their summaries.")

@@ -5,22 +5,27 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from pathlib import Path
 
+from attaware_jax.data.input import InputOptions
 from attaware_jax.data.limits import MAX_DOCUMENT_CHARACTERS, too_long
 from attaware_jax.data.records import Record
 from attaware_jax.data.text import TextFile, encoding_error
 from attaware_jax.errors import AttawareError, warn
 
 TEXT_SUFFIXES = ("", ".txt", ".text", ".md", ".rst", ".story")
+_HIGHLIGHT = re.compile(r"^@highlight[ \t]*$", re.MULTILINE)
 
 
 def suffix_of(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def text_record(file: TextFile, name: str) -> Record:
+def text_record(file: TextFile, name: str, format: str | None) -> Record:
+    """In one of CNN's .story files, the highlights are the reference, unless told it is text."""
     text = file.head(MAX_DOCUMENT_CHARACTERS + 1)
     error = too_long("document") if len(text) > MAX_DOCUMENT_CHARACTERS else encoding_error(text)
-    return Record(name, {"id": name, "document": error or _as_it_looks(text)})
+    story, *highlights = [text] if format == "text" else _HIGHLIGHT.split(text)
+    reference = {"summary": "\n".join(map(str.strip, highlights))} if highlights else {}
+    return Record(name, {"id": name, "document": error or _as_it_looks(story)} | reference)
 
 
 def _as_it_looks(text: str) -> str:
@@ -46,10 +51,12 @@ def list_text_files(folder: Path) -> list[str]:
     return sorted(names, key=lambda name: (re.sub(r"\d+", lambda n: n[0].zfill(20), name), name))
 
 
-def folder_records(folder: Path, names: list[str], encoding: str | None) -> Iterator[Record]:
+def folder_records(folder: Path, names: list[str], options: InputOptions) -> Iterator[Record]:
     for name in names:
         try:
-            yield text_record(TextFile.of(folder / name, name, encoding), name)
+            yield text_record(
+                TextFile.of(folder / name, name, options.encoding), name, options.format
+            )
         except (AttawareError, OSError, EOFError) as error:
             yield Record(name, {"id": name, "document": AttawareError(str(error))})
 

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from itertools import islice
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from attaware_jax.data.columns import Columns, cell, choose, distinct
@@ -14,9 +15,9 @@ from attaware_jax.data.encoded_document import EncodedDocument
 from attaware_jax.data.formats import Opened, open_input
 from attaware_jax.data.input import InputOptions
 from attaware_jax.data.limits import checked_text
-from attaware_jax.data.objects import object_pairs
-from attaware_jax.errors import AttawareError
-from attaware_jax.validation import from_keywords
+from attaware_jax.data.objects import object_pairs, texts_in
+from attaware_jax.errors import AttawareError, warn
+from attaware_jax.validation import check_value, from_keywords
 
 _ROWS_SEARCHED_FOR_COLUMNS = 100
 
@@ -35,6 +36,8 @@ class Row(NamedTuple):
         others: A file's other cells, by column.
         error: Why the document or the reference is unusable, or None for a good row.
         encoded: The `EncodedDocument` that was given in place of the text, if one was.
+        references: All its reference summaries, where the cell lists several. `reference` is the
+            first.
     """
 
     place: str
@@ -44,6 +47,7 @@ class Row(NamedTuple):
     others: dict[str, Any]
     error: AttawareError | None = None
     encoded: EncodedDocument | None = None
+    references: tuple[str, ...] = ()
 
 
 class Rows:
@@ -51,32 +55,39 @@ class Rows:
 
     def __init__(
         self,
-        name: str,
+        opened: Opened,
         unchecked: Callable[[], Iterator[Unchecked]],
-        is_one_document: bool,
         needs_reference: bool,
         other_columns: list[str],
         cleanup: Callable[[], None] = lambda: None,
     ) -> None:
-        self.name = name
+        self.name, _, self.is_one_document, self._files, self.encoding = opened
         self.unchecked = unchecked
-        self.is_one_document = is_one_document
         self.close = weakref.finalize(self, cleanup)
         self._needs_reference = needs_reference
         self._other_columns = other_columns
 
     def __iter__(self) -> Iterator[Row]:
-        for place, identifier, document, reference, others in self.unchecked():
-            encoded = document if isinstance(document, EncodedDocument) else None
-            text = error = None
-            try:
-                text = encoded.text if encoded else checked_text(document, "document")
-                if self._needs_reference:
-                    checked_text(reference, "reference")
-            except AttawareError as problem:
-                error = problem
-            reference = reference if isinstance(reference, str) and reference.strip() else None
-            yield Row(place, identifier, text, reference, others, error, encoded)
+        return map(self.checked, self.unchecked())
+
+    def checked(self, cells: Unchecked) -> Row:
+        place, identifier, document, reference, others = cells
+        encoded = document if isinstance(document, EncodedDocument) else None
+        listed = texts_in(reference) or [reference]
+        references = tuple(each for each in listed if isinstance(each, str) and each.strip())
+        text = error = None
+        try:
+            text = encoded.text if encoded else checked_text(document, "document")
+            for each in references or listed if self._needs_reference else ():
+                checked_text(each, "reference")
+        except AttawareError as problem:
+            error = problem
+        first = references[0] if references else None
+        return Row(place, identifier, text, first, others, error, encoded, references)
+
+    def reads(self, path: Path) -> bool:
+        """Whether that file is a part of the input, by any name or link."""
+        return path.is_file() and any(f.exists() and f.samefile(path) for f in self._files)
 
     def require(self, columns: Mapping[str, str]) -> None:
         """Check that each role's column is there, beside the document's and the id's."""
@@ -94,13 +105,14 @@ def rows(data: Any, *, references: bool = False, **options: Any) -> Rows:
             `(document, summary)` pairs.
         references: Whether every row must have a reference summary.
         **options: `column`, `reference_column` and `limit`; and for files, `id_column`, `format`,
-            `encoding`, `config` and `split`.
+            `encoding`, `config`, `split` and `data_revision`.
 
     Example:
         >>> [row.document or str(row.error) for row in aa.rows(["Fog.", " "])]
         ['Fog.', 'The document is empty. Fill it in or leave it out.']
     """
     reading = from_keywords(InputOptions, options)
+    references = check_value("references", references, bool)
     if isinstance(data, str | os.PathLike):
         return _file_rows(os.fspath(data), reading, references)
     return object_rows(data, reading, references, takes_pairs=True)
@@ -111,20 +123,22 @@ def object_rows(
 ) -> Rows:
     """Here a string is a document, and not a path."""
     pairs, is_single = object_pairs(data, options.columns, needs_reference, takes_pairs)
+    if options.split:
+        warn(f"The data is no data set with splits, so {options.split!r} is ignored.")
     noun = "Pair" if needs_reference else "Document"
 
     def unchecked() -> Iterator[Unchecked]:
         for number, (document, reference) in enumerate(islice(pairs(), options.limit)):
-            yield f"{noun} {number}", number + 1, document, reference, {}
+            yield f"{noun} {number}", number + 1, _joined(document), reference, {}
 
-    return Rows("", unchecked, is_single, needs_reference, [])
+    return Rows(Opened("", lambda: iter(()), is_single), unchecked, needs_reference, [])
 
 
 def _file_rows(location: str, options: InputOptions, needs_reference: bool) -> Rows:
     with ExitStack() as cleanup, _naming_gzip_faults(location):
         opened = open_input(location, options, cleanup)
         names = _column_names(opened)
-        if needs_reference and opened.is_one_document:
+        if needs_reference and opened.is_one_document and "summary" not in names:
             raise AttawareError(
                 f"{opened.name} is plain text, with no reference summary. "
                 "Give a table with a document column and a summary column."
@@ -138,7 +152,7 @@ def _file_rows(location: str, options: InputOptions, needs_reference: bool) -> R
                 yield _unchecked(number, *record, columns)
 
     others = [name for name in names if name not in (columns.document, columns.id)]
-    return Rows(opened.name, unchecked, opened.is_one_document, needs_reference, others, close)
+    return Rows(opened, unchecked, needs_reference, others, close)
 
 
 def _column_names(opened: Opened) -> list[str]:
@@ -161,12 +175,15 @@ def _unchecked(
 ) -> Unchecked:
     if isinstance(cells, AttawareError):
         return place, None if columns.id else number, cells, None, {}
-    document = cell(cells, columns.document)
-    if isinstance(document, list) and all(isinstance(part, str) for part in document):
-        document = " ".join(document)  # Stored as sentences.
+    document = _joined(cell(cells, columns.document))
     others = {k: v for k, v in cells.items() if k not in (columns.document, columns.id)}
     identifier = cell(cells, columns.id) if columns.id else number
     return place, identifier, document, cell(cells, columns.reference), others
+
+
+def _joined(document: Any) -> Any:
+    sentences = texts_in(document)
+    return document if sentences is None else " ".join(sentences)
 
 
 @contextmanager

@@ -8,18 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, cast
 
+from charset_normalizer import from_bytes
+
 from attaware_jax.data.limits import MAX_LINE_CHARACTERS
 from attaware_jax.errors import AttawareError, warn
 
 _CHUNK = 1 << 20
-_MOST_CHUNKS_SAMPLED = 64
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_SAMPLE = 8 << 20
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _NOT_TEXT = {
     b"%PDF-": "a PDF",
     b"PK\x03\x04": "a zip archive, or a Word or Excel file",
@@ -48,11 +44,20 @@ class TextFile:
 
     @classmethod
     def of(cls, path: Path, name: str, encoding: str | None) -> "TextFile":
+        with open_bytes(path) as file:
+            sample = bytearray(file.read(_SAMPLE))
+            while sample[-1:] > b"\x7f" and (more := file.read(4)):  # Not within a character.
+                sample += more
         if encoding is None:
-            return cls(path, _detect_encoding(path, name))
+            if kind := next((v for k, v in _NOT_TEXT.items() if sample.startswith(k)), None):
+                raise AttawareError(f"{name} is {kind}. Export it as text, CSV or JSON Lines.")
+            found = from_bytes(sample, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+            encoding = found.encoding if found else "utf_8"
+            if encoding == "cp1252":
+                warn(f"{name} is not UTF-8, so it is read as Windows-1252. See --encoding.")
         try:
             b"a".decode(encoding, "ignore")
-        except LookupError:
+        except (LookupError, ValueError):
             raise AttawareError(f"Unknown encoding {encoding!r}. Try utf-8 or cp1252.") from None
         return cls(path, encoding)
 
@@ -97,43 +102,3 @@ def _ends_lines_with_lf(head: str) -> bool:
     return "\n" in head and (
         head.rstrip(" ").endswith("\n") or "\n" in "".join(head.split('"')[::2])
     )
-
-
-def _detect_encoding(path: Path, name: str) -> str:
-    with open_bytes(path) as file:
-        head = file.read(4096)
-    for mark, encoding in _MARKS:
-        if head.startswith(mark):
-            return encoding
-    kind = next((kind for magic, kind in _NOT_TEXT.items() if head.startswith(magic)), None)
-    even, odd = head[::2].count(0), head[1::2].count(0)
-    if not kind and max(even, odd) > len(head) / 4 > 10 * min(even, odd):
-        return "utf-16-le" if odd > even else "utf-16-be"
-    if kind or even + odd > 2 + len(head) / 500:
-        raise AttawareError(f"{name} is {kind or 'binary'}. Export it as text, CSV or JSON Lines.")
-    return _utf8_or_windows(path, name)
-
-
-def _utf8_or_windows(path: Path, name: str) -> str:
-    """By majority, so that one damaged row does not turn a UTF-8 file into mojibake."""
-    decoder = codecs.getincrementaldecoder("utf-8")("attaware-mark")
-    total = invalid = non_ascii = 0
-    with open_bytes(path) as file:
-        for _ in range(_MOST_CHUNKS_SAMPLED):
-            chunk = file.read(_CHUNK)
-            text = decoder.decode(chunk, final=not chunk)
-            total += len(text)
-            invalid += text.count(_UNDECODABLE)
-            non_ascii += len(text) - len(text.encode("ascii", "ignore"))
-            if not chunk or non_ascii > 1000:
-                break
-    if 3 * invalid <= non_ascii or (2 * invalid <= non_ascii and 5 * invalid < total):
-        return "utf-8"
-    if invalid > 10 + total / 5:
-        raise AttawareError(
-            f"{name} is neither Unicode nor Western European text. "
-            "Pass --encoding, or save it as UTF-8."
-        )
-    message = f"{name} is not UTF-8, so it is read as Windows-1252. --encoding chooses another."
-    warn(message)
-    return "cp1252"

@@ -12,6 +12,7 @@ import numpy as np
 from jaxtyping import Float
 
 from attaware_jax.files import write_atomically
+from attaware_jax.validation import check_value
 
 Summary = TypeVar("Summary")  # A summary displays itself with this page, so it is not imported.
 
@@ -53,7 +54,7 @@ class Explanation(Generic[Summary]):
 
     def save(self, path: str | Path) -> None:
         """Write `html` to a file."""
-        write_atomically(Path(path).expanduser(), self.html.encode(errors="replace"))
+        write_atomically(check_value("path", path, Path), self.html.encode(errors="replace"))
 
     def _repr_html_(self) -> str:
         summary: Any = self.summary

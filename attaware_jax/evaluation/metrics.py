@@ -39,10 +39,10 @@ _ROUGE = rouge_scorer.RougeScorer(ROUGES, tokenizer=Words(stem=True))
 _WORDS = Words(stem=False)
 
 
-def score(summary: str, reference: str, document: str | None) -> dict[str, float]:
+def score(summary: str, references: list[str], document: str | None) -> dict[str, float]:
     scores: dict[str, float] = {}
-    texts = ("\n".join(split_sentences(text)) for text in (reference, summary))
-    for name, (precision, recall, f1) in _ROUGE.score(*texts).items():
+    candidate, *targets = ("\n".join(split_sentences(text)) for text in (summary, *references))
+    for name, (precision, recall, f1) in _ROUGE.score_multi(targets, candidate).items():
         parts = {name: f1, f"{name}_precision": precision, f"{name}_recall": recall}
         scores |= {part: 100.0 * value for part, value in parts.items()}
     words = _WORDS.tokenize(summary)

@@ -10,15 +10,18 @@ import numpy as np
 from jaxtyping import Float
 from scipy import stats
 
-from attaware_jax.data.columns import Columns
+from attaware_jax.data.columns import REFERENCE_NAMES, Columns
+from attaware_jax.data.input import InputOptions
 from attaware_jax.data.limits import checked_text
-from attaware_jax.data.objects import object_pairs, one_for_each
-from attaware_jax.errors import AttawareError, blaming
+from attaware_jax.data.objects import column_of, finite, object_pairs, one_for_each, texts_in
+from attaware_jax.data.rows import object_rows
+from attaware_jax.errors import AttawareError, blaming, warn
 from attaware_jax.evaluation import metrics
 from attaware_jax.summarize.summary import Hypothesis
-from attaware_jax.validation import check_value
+from attaware_jax.validation import Seed, check_value
 
 _RESAMPLES = 10_000
+_SURELY_DOCUMENTS = ("document", "article", "body", "content", "dialogue", "story", "source")
 _COLUMNS = {
     "rouge1": "ROUGE-1",
     "rouge2": "ROUGE-2",
@@ -93,7 +96,7 @@ class Evaluation:
 
 def evaluate(
     summaries: Iterable[Any] | Mapping[str, Iterable[Any]],
-    references: Iterable[str],
+    references: Iterable[Any],
     *,
     documents: Iterable[str] | None = None,
     seed: int = 0,
@@ -103,7 +106,8 @@ def evaluate(
     Args:
         summaries: A text or a `Summary` for each reference, which makes a system called "system";
             or a dict of such lists, whose first is the baseline.
-        references: One reference summary for each document.
+        references: For each document, its reference summary or a list of them, of which the best
+            counts for each ROUGE. Or a table with a column of those.
         documents: The sources, if novel words are to be counted.
         seed: Seeds the intervals.
 
@@ -112,25 +116,30 @@ def evaluate(
         >>> round(result.mean("system", "rouge1").mean)
         67
     """
-    seed = check_value("seed", seed, int, minimum=0)
-    pairs, is_single = object_pairs(references, Columns(), False, False)
-    given = [text for text, _ in pairs()]
+    seed = check_value("seed", seed, Seed)
     systems = summaries if isinstance(summaries, Mapping) else {"system": summaries}
+    is_single = any(isinstance(each, str | Hypothesis) for each in systems.values())
+    given = _references(finite(references))
     if not given or not systems:
         raise AttawareError("There is nothing to score. Give summaries and their references.")
+    if is_single and len(given) > 1:
+        given = [given]
 
-    def checked(check: Callable[[Any], str], values: Any, role: str) -> list[Any]:
-        texts: list[str] = []
-        for value in [values] if is_single else one_for_each(values, len(given), role):
-            with blaming(None if is_single else len(texts)):
+    def checked(check: Callable[[Any], Any], values: Any, role: str) -> list[Any]:
+        texts: list[Any] = []
+        for value in one_for_each(values, len(given), role):
+            with blaming(None if len(given) == 1 else len(texts)):
                 texts.append(check(value))
         return texts
 
-    targets = checked(partial(checked_text, role="reference"), given[0] if is_single else given, "")
-    sources = [None] * len(given)
+    targets, sources = checked(_texts_of, given, "reference"), [None] * len(given)
     if documents is not None:
-        sources = checked(partial(checked_text, role="document"), documents, "source")
-    texts = [checked(_text_of, outputs, f"{system} output") for system, outputs in systems.items()]
+        found = [cells[2] for cells in object_rows(finite(documents), InputOptions()).unchecked()]
+        sources = checked(partial(checked_text, role="document"), found, "source")
+    texts = [
+        checked(_text_of, _or(column_of(outputs, ("summary",)), outputs), f"{system} output")
+        for system, outputs in systems.items()
+    ]
     by_document = []
     for target, source, *candidates in zip(targets, sources, *texts, strict=True):
         distinct = {text: metrics.score(text, target, source) for text in set(candidates)}
@@ -159,6 +168,23 @@ def estimate(values: Float[np.ndarray, " document"], seed: int = 0) -> Estimate:
         random_state=np.random.RandomState(seed % 2**32),
     ).confidence_interval
     return Estimate(mean, float(low), float(high))
+
+
+def _references(data: Any) -> list[Any]:
+    """A table's reference column, or else its only column of text."""
+    if (column := column_of(data, REFERENCE_NAMES)) is not None:
+        return [text for text, _ in object_pairs(column, Columns(), False, False)[0]()]
+    if column_of(data, _SURELY_DOCUMENTS) is not None:
+        warn("The references are taken from a column that seems to hold the documents.")
+    return [text for text, _ in object_pairs(data, Columns(), False, False)[0]()]
+
+
+def _or(found: Any, other: Any) -> Any:
+    return other if found is None else found
+
+
+def _texts_of(references: Any) -> list[str]:
+    return [checked_text(each, "reference") for each in texts_in(references) or [references]]
 
 
 def _text_of(summary: Any) -> str:

@@ -1,6 +1,8 @@
 """A transformers checkpoint's tensors under their PyTorch names, whatever file holds them."""
 
 import hashlib
+import zipfile
+from collections import ChainMap
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
@@ -17,7 +19,8 @@ from attaware_jax.hub import Repository
 Readers = dict[str, Callable[[], np.ndarray]]
 
 _FLAX_LEAF_NAMES = {"kernel": "weight", "scale": "weight", "embedding": "weight"}
-_ALIASES = {"shared.weight": ("encoder.embed_tokens.weight", "decoder.embed_tokens.weight")}
+_SHARED = "shared.weight"
+_TIED = ("encoder.embed_tokens.weight", "decoder.embed_tokens.weight", "lm_head.weight")
 _FINGERPRINT_SAMPLES = 1024
 
 
@@ -26,30 +29,22 @@ class Checkpoint:
 
     def __init__(self, readers: Readers) -> None:
         self._readers = {name.removeprefix("model."): read for name, read in readers.items()}
-        for name, aliases in _ALIASES.items():
-            for alias in self._readers.keys() & aliases:
-                self._readers.setdefault(name, self._readers[alias])
+        for name in (each for each in _TIED if each in self._readers):
+            self._readers.setdefault(_SHARED, self._readers[name])
         self._samples: dict[str, bytes] = {}
 
     @classmethod
     def from_repository(cls, repository: Repository) -> "Checkpoint":
-        if path := repository.find("model.safetensors"):
-            return cls(_safetensors_readers(path))
-        if path := repository.find("model.safetensors.index.json"):
-            readers: Readers = {}
-            for shard in sorted(set(read_json(path)["weight_map"].values())):
-                readers |= _safetensors_readers(repository.require(shard))
-            return cls(readers)
-        if path := repository.find("flax_model.msgpack"):
-            try:
-                tree = serialization.msgpack_restore(path.read_bytes())
-            except ValueError as error:
-                raise _damaged(path) from error
-            return cls.from_flax(tree)
+        for filename, readers_of in _FORMATS.items():
+            if path := repository.find(filename):
+                return cls(readers_of(path))
+            if index := repository.find(f"{filename}.index.json"):
+                if not isinstance(places := read_json(index).get("weight_map"), dict):
+                    raise _damaged(index)
+                shards = map(repository.require, sorted(set(places.values())))
+                return cls(dict(ChainMap(*map(readers_of, shards))))
         raise AttawareError(
-            f"Cannot get model.safetensors or flax_model.msgpack from {repository.name}. "
-            f"{repository.cure} To convert a pytorch_model.bin, run "
-            f"AutoModelForSeq2SeqLM.from_pretrained({repository.name!r}).save_pretrained(FOLDER)."
+            f"Cannot get {' or '.join(_FORMATS)} from {repository.name}. {repository.cure}"
         )
 
     @classmethod
@@ -57,15 +52,19 @@ class Checkpoint:
         """From the `params` of one of transformers 4's Flax models."""
         if not isinstance(params, Mapping):
             raise AttawareError("params must be a nested dict: pass the Flax model's `.params`.")
-        readers: Readers = {}
-        tree = dict(params.get("params", params))
-        for (*path, leaf), value in traverse_util.flatten_dict(tree).items():
-            name = ".".join([*map(str, path), _FLAX_LEAF_NAMES.get(leaf, leaf)])
-            readers[name] = partial(np.asarray, value.T if leaf == "kernel" else value)
-        return cls(readers)
+        return cls(_flax_readers(params))
 
     def __contains__(self, name: str) -> bool:
         return name in self._readers
+
+    def is_untied(self, name: str) -> bool:
+        """Whether it is stored apart from the shared embedding. transformers then uses both."""
+        own, shared = self._readers.get(name), self._readers[_SHARED]
+        return own is not None and own is not shared and not np.array_equal(own(), shared())
+
+    def unsampled(self) -> "Checkpoint":
+        """The same tensors, to read without changing the fingerprint."""
+        return Checkpoint(self._readers)
 
     def read(self, name: str, *shape: int) -> np.ndarray:
         """A tensor in float32, checked against the shape that the configuration implies."""
@@ -105,6 +104,51 @@ def _safetensors_readers(path: Path) -> Readers:
     except SafetensorError as error:
         raise _damaged(path) from error
     return {name: partial(read, name) for name in names}
+
+
+def _flax_readers(params: Mapping[str, Any]) -> Readers:
+    readers: Readers = {}
+    tree = dict(params.get("params", params))
+    for (*path, leaf), value in traverse_util.flatten_dict(tree).items():
+        name = ".".join([*map(str, path), _FLAX_LEAF_NAMES.get(leaf, str(leaf))])
+        readers[name] = partial(np.asarray, value.T if leaf == "kernel" else value)
+    return readers
+
+
+def _msgpack_readers(path: Path) -> Readers:
+    try:
+        return _flax_readers(serialization.msgpack_restore(path.read_bytes()))
+    except (ValueError, AttributeError) as error:
+        raise _damaged(path) from error
+
+
+def _torch_readers(path: Path) -> Readers:
+    try:
+        import torch
+    except ImportError:
+        raise AttawareError(
+            f"These weights come only as {path.name}, which needs torch to be read. "
+            'Run `pip install "attaware-jax[torch]"`.'
+        ) from None
+    try:
+        tensors = torch.load(path, "cpu", weights_only=True, mmap=zipfile.is_zipfile(path)).items()
+    except Exception as error:  # A cut file fails in many ways.
+        raise AttawareError(
+            f"{path} is damaged, or holds code as well as tensors, which is never run. "
+            "Download it again, or save the model with `save_pretrained`."
+        ) from error
+
+    def read(tensor: Any) -> np.ndarray:
+        return np.array(tensor.detach().float().numpy())  # A copy, as the file may change.
+
+    return {name: partial(read, tensor) for name, tensor in tensors}
+
+
+_FORMATS = {
+    "model.safetensors": _safetensors_readers,
+    "flax_model.msgpack": _msgpack_readers,
+    "pytorch_model.bin": _torch_readers,
+}
 
 
 def _damaged(path: Path) -> AttawareError:

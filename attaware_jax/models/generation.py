@@ -1,23 +1,35 @@
 """A checkpoint's own generation settings."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
 from attaware_jax.errors import AttawareError, warn
 
 # Settings that change transformers' output and that we lack, each with its harmless value.
-_UNIMPLEMENTED = {
+_UNIMPLEMENTED: dict[str, Any] = {
     "do_sample": False,
     "encoder_repetition_penalty": 1.0,
     "encoder_no_repeat_ngram_size": 0,
     "num_beam_groups": 1,
     "renormalize_logits": False,
+    "remove_invalid_values": False,
+    "token_healing": False,
+    "guidance_scale": 1,
+    "penalty_alpha": 0,
+    "max_time": None,
+    "dola_layers": None,
+    "watermarking_config": None,
     "bad_words_ids": [],
+    "force_words_ids": [],
+    "constraints": [],
+    "stop_strings": [],
     "suppress_tokens": [],
     "begin_suppress_tokens": [],
     "sequence_bias": [],
     "exponential_decay_length_penalty": [],
 }
+_UNCHOSEN_LENGTH = 20  # transformers' default, which older releases wrote into every file.
+_SUMMARY_LENGTH = 142  # bart-large-cnn's.
 
 
 @dataclass(frozen=True)
@@ -37,6 +49,7 @@ class GenerationConfig:
     early_stopping: bool | Literal["never"] = False
     repetition_penalty: float = 1.0
     prefix: str = ""
+    fallback_length: int | None = field(default=None, repr=False)
 
     @classmethod
     def parse(cls, config: dict[str, Any], saved: dict[str, Any] | None) -> "GenerationConfig":
@@ -62,6 +75,11 @@ class GenerationConfig:
                 del given[name]
         if not given.get("prefix", "").strip():  # bart-large-cnn's is a space, and names no task.
             given["prefix"] = ""
+        if given.get("force_bos_token_to_be_generated"):
+            given["forced_bos_token_id"] = given.get("bos_token_id")
+        if "max_new_tokens" not in given and given.get("max_length") in (None, _UNCHOSEN_LENGTH):
+            positions = config.get("max_position_embeddings") or config.get("n_positions")
+            given["fallback_length"] = min(_SUMMARY_LENGTH, positions or _SUMMARY_LENGTH)
         for bound in ("min", "max"):
             if f"{bound}_new_tokens" in given:
                 given[f"{bound}_length"] = given[f"{bound}_new_tokens"] + 1
@@ -74,6 +92,11 @@ class GenerationConfig:
         if isinstance(given.get("forced_eos_token_id"), tuple):
             raise AttawareError("Set forced_eos_token_id to one token in generation_config.json.")
         return cls(**{f.name: given[f.name] for f in fields(cls) if f.name in given})
+
+    @property
+    def summary_length(self) -> int:
+        """`max_length`, or room for a summary if the checkpoint chose none."""
+        return self.fallback_length or self.max_length
 
     @property
     def end_tokens(self) -> tuple[int, ...]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import jax
 
+from attaware_jax.errors import AttawareError
 from attaware_jax.files import read_json
 from attaware_jax.hub import Repository
 from attaware_jax.models import kernels
@@ -18,8 +19,10 @@ from attaware_jax.models.model import Model
 from attaware_jax.models.placement import Placement
 from attaware_jax.models.precision import key_value_dtype, resolve_precision
 from attaware_jax.models.products import fastest_integer_type
-from attaware_jax.models.tokenizer import Tokenizer, read_backend
+from attaware_jax.models.tokenizer import Tokenizer
+from attaware_jax.models.tokenizer_files import read_backend, tidies_spaces
 from attaware_jax.models.transformer import Transformer
+from attaware_jax.validation import listed
 
 
 def load(
@@ -46,6 +49,9 @@ def load(
         >>> model.generation.num_beams
         4
     """
+    devices = [] if devices is None else listed("devices", devices)
+    if not all(hasattr(each, "platform") for each in devices):
+        raise AttawareError("devices holds something else. Give some of `jax.devices()`.")
     placement = Placement(devices) if devices else Placement.of(jax.device_put(0))
     device = placement.devices[0]
     precision = resolve_precision(precision, device)
@@ -55,7 +61,8 @@ def load(
     path = repository.find("generation_config.json")
     generation = GenerationConfig.parse(settings, read_json(path) if path else None)
     backend = read_backend(repository)
-    tokenizer = Tokenizer(backend, config.vocab_size, config.positions, generation)
+    sizes = config.vocab_size, config.positions
+    tokenizer = Tokenizer(backend, *sizes, generation, tidies_spaces(repository, backend))
     checkpoint = (
         Checkpoint.from_repository(repository) if params is None else Checkpoint.from_flax(params)
     )

@@ -18,7 +18,7 @@ from attaware_jax.models.families import Config
 from attaware_jax.models.generation import GenerationConfig
 from attaware_jax.models.padding import capacity_for
 from attaware_jax.models.transformer import Pooling, Transformer
-from attaware_jax.validation import check_value
+from attaware_jax.validation import check_value, is_many, listed
 
 
 class TeacherForced(NamedTuple):
@@ -81,12 +81,13 @@ class Model(struct.PyTreeNode):
             ((0, 1), (0, 3))
         """
         depth, count = self.config.decoder.layers, self.config.decoder.heads
-        every = range(depth) if layers is None else [_index("layer", i, depth) for i in layers]
-        listed: Iterable[Any] = range(count) if heads is None else heads
+        every = {_index("layer", i, depth) for i in _all_or(layers, "layers", depth)}
         pairs = {
             (_index("layer", layer, depth), _index("head", head, count))
-            for each in listed
-            for layer, head in ([each] if np.shape(each) == (2,) else product(every, [each]))
+            for each in _all_or(heads, "heads", count)
+            for layer, head in (
+                [each] if is_many(each) and np.shape(each) == (2,) else product(every, [each])
+            )
         }
         chosen = tuple(sorted(pair for pair in pairs if pair[0] in every))
         if not chosen:
@@ -215,6 +216,10 @@ def _read_mask(
 ) -> tuple[Int[Array, "*shape"], Bool[Array, "*shape"], Float[Array, "*shape"]]:
     """An encoder-decoder attends to its prompt as to the document."""
     return tokens.astype(jnp.int32), mask != 0, mask_bias(mask != 0)
+
+
+def _all_or(chosen: Any, role: str, count: int) -> Iterable[Any]:
+    return range(count) if chosen is None else listed(role, chosen)
 
 
 def _index(name: str, value: Any, count: int) -> int:

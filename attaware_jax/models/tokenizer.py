@@ -1,5 +1,6 @@
 """Text to tokens and back."""
 
+import json
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -11,15 +12,18 @@ import tokenizers
 from jaxtyping import ArrayLike, Int
 
 from attaware_jax.errors import AttawareError, warn
-from attaware_jax.hub import Repository
 from attaware_jax.models.generation import GenerationConfig
 from attaware_jax.models.padding import coarse_bucket, length_mask, pad_stack, target_bucket
+from attaware_jax.validation import MOST_DOCUMENTS, check_value, is_many, listed
 
 PADDING, DOCUMENT, PROMPT = range(3)
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _PIECE_CHARACTERS = 1 << 16
 _WORD_START = re.compile(r"(?<=\S) (?=\S)")
 _SPACE_BEFORE_STOP = re.compile(r" (?=\.( |$))")
+_LOOSE_SPACE = re.compile(r" ([.?!,]|n't|'(?:m|s|ve|re))| (') ")
+_BUILT_IN = re.compile(r"</s>|<(s|pad|unk|mask|extra_id)(_\d+)?>")
+_BREAK = "<n>"  # PEGASUS's.
 # A byte-level vocabulary writes a printable byte as itself, and numbers the others from 256.
 _UNPRINTABLE = [byte for byte in range(256) if byte == 32 or not chr(byte).isprintable()]
 _AS_LATIN_1 = dict(enumerate(_UNPRINTABLE, start=256))
@@ -61,7 +65,16 @@ class Tokenizer:
         vocab_size: int,
         positions: int,
         generation: GenerationConfig,
+        tidies_spaces: bool = False,
+        is_verbatim: bool = False,
     ) -> None:
+        """`is_verbatim` takes no token for a marker or a line break, as release 0.1.0 did."""
+        self._arguments = backend, vocab_size, positions, generation, tidies_spaces, is_verbatim
+        markers = set() if is_verbatim else _own_markers(backend, vocab_size)
+        self._unwritten = markers - {backend.token_to_id(_BREAK)}
+        self._has_breaks = backend.token_to_id(_BREAK) is not None and not is_verbatim
+        self._tidies_spaces = tidies_spaces
+        backend = _as_ordinary(backend, markers) if markers else backend
         backend.no_padding()
         backend.no_truncation()
         backend.encode_special_tokens = True
@@ -128,6 +141,7 @@ class Tokenizer:
             >>> spans[-2].tolist()
             [3, 4]
         """
+        text = check_value("text", text, str)
         before, after, prefix = len(self._before), len(self._after), self._generation.prefix
         words = self.words(prefix + text, self._checked(length) - before - after)
         spans = np.pad(np.maximum(words.spans - len(prefix), 0), ((before, after), (0, 0)))
@@ -174,15 +188,17 @@ class Tokenizer:
             >>> tokenizer.decode(tokenizer("Fog.").tokens[0])
             'Fog.'
         """
-        ids = np.asarray(tokens)
+        ids = np.asarray(tokens if hasattr(tokens, "shape") else listed("tokens", tokens))
         if ids.ndim != 1:
             raise AttawareError(f"The tokens have shape {ids.shape}. Decode one row at a time.")
-        return self._backend.decode(ids.tolist(), skip_special_tokens=True).strip()
+        if ids.size and (ids.dtype.kind not in "iu" or ids.min() < 0 or ids.max() >= 2**32):
+            raise AttawareError("The tokens are not all ids. Give whole numbers from 0.")
+        return self._tidied(self._texts([ids.tolist()])[0]).strip()
 
     def decode_each(self, tokens: Sequence[int]) -> list[str]:
         """What each token adds to the text. A character that takes several goes to the last."""
         prefixes = [list(tokens[:count]) for count in range(1, len(tokens) + 1)]
-        texts = [text.rstrip("\ufffd") for text in self._backend.decode_batch(prefixes)]
+        texts = [self._tidied(text).rstrip("\ufffd") for text in self._texts(prefixes)]
         lead = [" "] + [""] * len(tokens)  # Sets this text off from any before it.
         pieces = [text[len(before) :] for before, text in pairwise(["", *texts])]
         return [lead.pop(0) + piece if piece else "" for piece in pieces]
@@ -196,7 +212,7 @@ class Tokenizer:
         backend, ids = self._backend, range(self._vocab_size)
         anchor = backend.encode("a", add_special_tokens=False).ids
         skip = len(backend.decode(anchor))
-        texts = [text[skip:] for text in backend.decode_batch([[*anchor, id] for id in ids])]
+        texts = [text[skip:] for text in self._texts([[*anchor, id] for id in ids])]
         is_byte_level = isinstance(backend.decoder, tokenizers.decoders.ByteLevel)
         return tuple(
             str(backend.id_to_token(id)).translate(_AS_LATIN_1).encode("latin-1")
@@ -205,42 +221,51 @@ class Tokenizer:
             for id, text in enumerate(texts)
         )
 
+    def _tidied(self, text: str) -> str:
+        return _LOOSE_SPACE.sub(r"\1\2", text).rstrip(" ") if self._tidies_spaces else text
+
+    def _texts(self, rows: list[list[int]]) -> list[str]:
+        written = [[id for id in row if id not in self._unwritten] for row in rows]
+        texts = self._backend.decode_batch(written)
+        return [text.replace(_BREAK, "\n") for text in texts] if self._has_breaks else texts
+
     def __reduce__(self) -> tuple[Any, ...]:
         """The backend's own pickle forgets how it treats special tokens."""
-        return Tokenizer, (self._backend, self._vocab_size, self._positions, self._generation)
+        return Tokenizer, self._arguments
 
     def _checked(self, length: int | None) -> int:
         least = max(len(self._before + self._after), len(self._generation.forced_inputs)) + 1
+        length = check_value("length", length, int | None)
         if length is not None and not least <= length <= self._positions:
             raise AttawareError(f"length is {length}. Give {least} to {self._positions}.")
         return length or self._positions
 
 
+def verbatim(tokenizer: Tokenizer) -> Tokenizer:
+    return Tokenizer(*tokenizer._arguments[:4], is_verbatim=True)
+
+
 def _listed(texts: Any) -> list[str]:
-    listed = list(texts) if isinstance(texts, Iterable) and not isinstance(texts, str) else [texts]
-    if not listed or not all(isinstance(text, str) for text in listed):
+    given = listed("texts", texts, MOST_DOCUMENTS) if is_many(texts) else [texts]
+    if not given or not all(isinstance(text, str) for text in given):
         raise AttawareError("The tokenizer takes a text, or a list of at least one. Give that.")
-    return listed
+    return given
 
 
-def read_backend(repository: Repository) -> tokenizers.Tokenizer:
-    if path := repository.find("tokenizer.json"):
-        try:
-            return tokenizers.Tokenizer.from_file(str(path))
-        except Exception as error:  # tokenizers raises nothing narrower.
-            raise AttawareError(f"{path} is damaged. Download or save it again.") from error
-    has_merges = repository.find("vocab.json") and repository.find("merges.txt")
-    if not (has_merges or repository.find("spiece.model")):
-        raise AttawareError(
-            f"{repository.name} has no tokenizer.json, spiece.model, or vocab.json with "
-            "merges.txt. Save the tokenizer beside the model with `tokenizer.save_pretrained`."
-        )
-    from transformers import AutoTokenizer  # Takes seconds, so only where it is needed.
+def _own_markers(backend: tokenizers.Tokenizer, vocab_size: int) -> set[int]:
+    """The special tokens that a fine-tune added for its documents, such as `<turn>`."""
+    framing = backend.encode("").ids
+    return {
+        id
+        for id, each in backend.get_added_tokens_decoder().items()
+        if each.special and id < vocab_size
+        if id not in framing and not _BUILT_IN.fullmatch(each.content)
+    }
 
-    try:
-        return AutoTokenizer.from_pretrained(repository.folder).backend_tokenizer
-    except (ImportError, ValueError) as error:
-        raise AttawareError(
-            f"Cannot convert the tokenizer of {repository.name}. A spiece.model needs "
-            "`pip install sentencepiece protobuf`; otherwise save the tokenizer again."
-        ) from error
+
+def _as_ordinary(backend: tokenizers.Tokenizer, ids: set[int]) -> tokenizers.Tokenizer:
+    """The backend reads all special tokens in a text or none, and cannot unmark one in place."""
+    settings = json.loads(backend.to_str())
+    for token in settings["added_tokens"]:
+        token["special"] &= token["id"] not in ids
+    return tokenizers.Tokenizer.from_str(json.dumps(settings))

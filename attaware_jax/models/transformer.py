@@ -4,6 +4,8 @@ Layers are jitted one by one. All layers of a stack then share one trace inside 
 and one small compilation outside it, which makes fine length buckets affordable.
 """
 
+from dataclasses import replace
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -94,6 +96,7 @@ class Ends(nnx.Module):
 
     def __init__(self, weights: Weights, heads: int, is_causal: bool) -> None:
         is_relative = weights.config.position_kind == "relative"
+        self.table = _own_table(weights / "embed_tokens")
         self.embed = Embedder(weights)
         self.relative = RelativeBias(weights, heads, is_causal) if is_relative else None
         self.norm = LayerNorm(weights / "layer_norm") if weights.config.norm_first else None
@@ -116,10 +119,10 @@ class Transformer(nnx.Module):
         self.decoder_layers = nnx.data(
             [DecoderLayer(decoder / f"layers.{i}") for i in range(config.decoder.layers)]
         )
-        has_head = config.may_have_own_head and "lm_head.weight" in weights.checkpoint
-        self.head = (
-            Matrix(weights / "lm_head", config.width, config.vocab_size) if has_head else None
-        )
+        if config.may_have_own_head and "lm_head.weight" in weights.checkpoint:
+            self.head: Matrix | None = Matrix(weights / "lm_head", config.width, config.vocab_size)
+        else:
+            self.head = _own_table(weights / "lm_head")
         self.pooling: Pooling = None
         self.has_spare_slots = weights.has_spare_slots
         self.output_scale = config.output_scale
@@ -133,7 +136,7 @@ class Transformer(nnx.Module):
         self, tokens: Int[Array, "document source"], bias: Float[Array, "document source"]
     ) -> Float[Array, "document source width"]:
         positions = jnp.arange(tokens.shape[1])
-        x = self.encoder.embed(self.table, tokens, positions)
+        x = self.encoder.embed(self.encoder.table or self.table, tokens, positions)
         relative = self.encoder.relative and self.encoder.relative(positions, positions)
         for layer in self.encoder_layers:
             x = layer(x, bias, relative)
@@ -167,7 +170,7 @@ class Transformer(nnx.Module):
         bias = mask_bias(cache.ancestry)[:, None]
         if self.decoder.relative:
             bias += self.decoder.relative(position[:, None], cache.positions)
-        x = self.decoder.embed(self.table, tokens, position[:, None])
+        x = self.decoder.embed(self.decoder.table or self.table, tokens, position[:, None])
         pooled, prefixes, attention = self._pooled_heads(), [], []
         for layer, past, kv, heads in zip(
             self.decoder_layers, cache.layers, cache.cross_kv, pooled, strict=True
@@ -192,13 +195,22 @@ class Transformer(nnx.Module):
         return pooled
 
 
+def _own_table(weights: Weights) -> Matrix | None:
+    """A table that the configuration ties to the shared one, but that a fine-tune has changed."""
+    if not weights.checkpoint.is_untied(f"{weights.prefix}weight"):
+        return None
+    weights = replace(weights, checkpoint=weights.checkpoint.unsampled())
+    return Matrix(weights, weights.config.width, weights.config.vocab_size)
+
+
 @jax.jit
 def _shifted_inputs(
     decoder: Ends, table: Matrix, start: int, targets: Int[Array, "document step"]
 ) -> tuple[Float[Array, "document step width"], Float[Array, "1 #head step step"]]:
     """Each step reads the target before its own, and sees no later one."""
     positions = jnp.arange(targets.shape[1])
-    x = decoder.embed(table, jnp.roll(targets, 1, axis=1).at[:, 0].set(start), positions)
+    inputs = jnp.roll(targets, 1, axis=1).at[:, 0].set(start)
+    x = decoder.embed(decoder.table or table, inputs, positions)
     bias = mask_bias(positions <= positions[:, None])[None, None]
     return x, bias + decoder.relative(positions, positions) if decoder.relative else bias
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import sys
+from array import array
 from collections.abc import Callable, Container, Iterator
 from contextlib import closing
 from itertools import islice
@@ -12,7 +13,7 @@ from tqdm import tqdm
 
 from attaware_jax.cluster import Cluster
 from attaware_jax.data.limits import checked_text
-from attaware_jax.data.rows import Row, Rows
+from attaware_jax.data.rows import Row, Rows, Unchecked
 from attaware_jax.errors import AttawareError, warn
 from attaware_jax.prefetch import in_order
 from attaware_jax.progress import progress_bar
@@ -57,21 +58,18 @@ class FileRun:
         is_steered = bool(steering.for_all_rows() or steering.columns)
         self._fields = [*_FIELDS, *_STEERED * is_steered, *["n_best"] * bool(n_best)]
         self._kept: dict[str, str] = {}
-        digest, count = hashlib.sha256(), 0
-        # Records hold this digest, and so the wording of the readers' errors must never change.
-        for _, identifier, document, reference, others in table.unchecked():
-            count += 1
+        self._keeps_columns, self._hashes = keep_columns, array("q")
+        digest = hashlib.sha256()
+        for cells in table.unchecked():
+            _, _, document, _, others = cells
             if table.is_one_document:
                 checked_text(document, f"document in {table.name}")
-            digest.update(
-                json_line([identifier, document, reference, others if keep_columns else {}])
-            )
-            if cells := steering.cells(others):
-                digest.update(json_line(cells))
+            digest.update(content := self._content(cells))
+            self._hashes.append(hash(content))
             for name in others if keep_columns else ():
                 self._keep(name)
-        self._digest = f"{count} rows, {digest.hexdigest()[:24]}"
-        self._block = shard.share(count)
+        self.digest = f"{len(self._hashes)} rows, {digest.hexdigest()[:24]}"
+        self._block = shard.share(len(self._hashes))
 
     def to_stream(self, stream: IO[bytes], format: OutputFormat | None, start: Start) -> int:
         """Gives the number of bad rows."""
@@ -96,7 +94,7 @@ class FileRun:
     ) -> int:
         count, layout = len(self._block), Layout(format or format_for(path), self._fields)
         settings = {
-            "input": self._digest,
+            "input": self.digest,
             "shard": f"{self._shard.index}/{self._shard.size}",
             "output_format": layout.format,
             "fields": self._fields,
@@ -110,7 +108,8 @@ class FileRun:
             if (bad_rows := output.earlier_bad_rows()) is not None:
                 print(f"attaware: {path} is already complete.", file=sys.stderr)
                 return bad_rows
-            output.begin(settings | decoding, {"input_name": self._table.name, **notes})
+            notes |= {"input_name": self._table.name, "encoding": self._table.encoding}
+            output.begin(settings | decoding, notes)
             for number, row in self._results(pipeline, cluster.share(count), output.journal):
                 output.add(number, row)
             return output.finish()
@@ -123,7 +122,7 @@ class FileRun:
 
         def documents() -> Iterator[tuple[Row, list[Record]]]:
             first = self._block.start + share.start
-            for number, row in enumerate(islice(self._table, first, first + len(share))):
+            for number, row in enumerate(self._unchanged(range(first, first + len(share)))):
                 if number not in skip:
                     pending[number] = row
                 yield row, [self._steering.for_row(row.others)]
@@ -151,6 +150,25 @@ class FileRun:
                         warn(("" if is_single else f"{row.place}: ") + " ".join(result.warnings))
         if flagged > 1:
             warn(f"{flagged:,} rows have warnings; JSON Lines and CSV output lists them.")
+
+    def _content(self, cells: Unchecked) -> bytes:
+        """Records hold its digest, and so the wording of the readers' errors must never change."""
+        _, identifier, document, reference, others = cells
+        own = self._steering.cells(others)
+        kept = others if self._keeps_columns else {}
+        return json_line([identifier, document, reference, kept]) + (json_line(own) if own else b"")
+
+    def _unchanged(self, numbers: range) -> Iterator[Row]:
+        """Those rows, if they still are what the digest stands for."""
+        table = islice(self._table.unchecked(), numbers.start, None)
+        for number in numbers:
+            cells = next(table, None)
+            if cells is None or hash(self._content(cells)) != self._hashes[number]:
+                raise AttawareError(
+                    f"{self._table.name} has changed at row {number + 1} since the run began. "
+                    "Restore it and run the same command again, or pass --overwrite."
+                )
+            yield self._table.checked(cells)
 
     def _output_row(self, row: Row, result: Summary | AttawareError) -> Record:
         values: Record = {"id": row.id, "warnings": []}

@@ -2,12 +2,14 @@
 
 import json
 import os
-import shutil
+import re
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
+from attaware_jax.errors import AttawareError
 from attaware_jax.runs.output import json_line
 
 
@@ -30,12 +32,12 @@ class Journal:
 
     def scan(self) -> None:
         """Take in what is on disk. A line that a crash cut short never happened."""
-        for path in self._folder.glob("*.jsonl"):
+        for path in self._files():
             writer = int(path.stem)
             with path.open("rb") as file:
                 end = file.seek(self._ends.get(writer, 0))
                 for line in file:
-                    if (number := _row_number(line)) is None:
+                    if (number := _row_number(line)) is None or number >= len(self._writer):
                         break
                     self._writer[number], self._offset[number] = writer, end
                     end += len(line)
@@ -62,9 +64,29 @@ class Journal:
         if self._own:
             self._own.close()
 
+    def check_is_ours(self) -> None:
+        """A folder of this name may be the user's. Only files named as ours are in the way."""
+        for path in [self._folder] if self._folder.is_file() else self._files():
+            with path.open("rb") as file:
+                line = file.readline()
+            is_cut = not line.endswith(b"\n") and re.match(rb"\[\d*(,|$)|$", line)
+            if path == self._folder or not (is_cut or _row_number(line) is not None):
+                raise AttawareError(
+                    f"{path} is in the way of this run's own files. Move it, or choose another "
+                    "output."
+                )
+
     def delete(self) -> None:
         self.close()
-        shutil.rmtree(self._folder, ignore_errors=True)
+        for path in self._files():
+            path.unlink()
+            path.with_name(f"._{path.name}").unlink(missing_ok=True)  # macOS's twin.
+        with suppress(OSError):
+            self._folder.rmdir()
+
+    def _files(self) -> list[Path]:
+        found = self._folder.glob("*.jsonl")
+        return [path for path in found if re.fullmatch(r"0|[1-9][0-9]{0,5}", path.stem)]
 
     def _path(self, writer: int) -> Path:
         return self._folder / f"{writer}.jsonl"
@@ -72,6 +94,8 @@ class Journal:
 
 def _row_number(line: bytes) -> int | None:
     try:
-        return json.loads(line)[0] if line.endswith(b"\n") else None
-    except ValueError:
+        number, row = json.loads(line)
+    except (ValueError, TypeError, RecursionError):
         return None
+    is_row = type(number) is int and number >= 0 and isinstance(row, dict) and "summary" in row
+    return number if is_row and line.endswith(b"\n") else None

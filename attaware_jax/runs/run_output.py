@@ -19,6 +19,22 @@ FORMAT_VERSION = 1
 _CURE = "Choose another output, or pass --overwrite to start again."
 
 
+def record_path(output: Path) -> Path:
+    return output.with_name(f"{output.name}.run.json")
+
+
+def earlier_record(output: Path, overwrite: bool) -> dict[str, Any]:
+    """That of the run to go on with. Empty for a new one."""
+    if overwrite:
+        return {}
+    if record_path(output).exists():
+        record = read_record(record_path(output), "run", FORMAT_VERSION)
+        return record if output.exists() else {}
+    if output.exists() and output.stat().st_size:
+        raise AttawareError(f"{output} exists, and no record says which run made it. {_CURE}")
+    return {}
+
+
 class RunOutput:
     def __init__(
         self, path: Path, layout: Layout, rows: int, cluster: Cluster, overwrite: bool
@@ -27,16 +43,13 @@ class RunOutput:
         self._layout = layout
         self._rows = rows
         self._cluster = cluster
-        self._record_path = path.with_name(f"{path.name}.run.json")
+        self._record_path = record_path(path)
         self.journal = Journal(path.with_name(f"{path.name}.partial"), rows, cluster.index)
         self._file: IO[bytes] | None = None
         self._written = self._bad_rows = 0
-        self.record: dict[str, Any] = {}
-        if path.exists() and not overwrite:
-            if self._record_path.exists():
-                self.record = read_record(self._record_path, "run", FORMAT_VERSION)
-            elif path.stat().st_size:
-                raise AttawareError(f"{path} exists, and no record says which run made it. {_CURE}")
+        self.record = earlier_record(path, overwrite)
+        if not self.record:
+            self.journal.check_is_ours()
 
     def check(self, settings: dict[str, Any]) -> None:
         """Refuse settings other than those that the run began with."""
@@ -109,7 +122,7 @@ class RunOutput:
             row = self.journal.get(self._written)
             self._file.write(self._layout.line(row))
             self._written += 1
-            self._bad_rows += row["error"] is not None
+            self._bad_rows += row.get("error") is not None
         self._file.flush()
 
 

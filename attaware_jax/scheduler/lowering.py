@@ -11,7 +11,8 @@ from attaware_jax.scheduler import pool
 from attaware_jax.scheduler.batching import concatenate
 from attaware_jax.scheduler.plan import plan_by_length
 from attaware_jax.scheduler.scheduler import first_state
-from attaware_jax.search.loop import Loop, classes_of
+from attaware_jax.search.loop import Loop
+from attaware_jax.search.programs import shape_of
 
 
 def lower(model: Model, loop: Loop, batch_size: int) -> dict[str, jax.stages.Lowered]:
@@ -40,12 +41,12 @@ def lower(model: Model, loop: Loop, batch_size: int) -> dict[str, jax.stages.Low
 
     tokens, bias = placement.shapes([np.zeros((plan.rows, length), each) for each in ("i4", "f4")])
     loop = placement.shapes(concatenate([loop] * plan.rows))
-    static = placement, classes_of(loop)
+    static = shape_of(loop, length, slots), placement
     decoder = pool.Flattened(*jax.tree.flatten(model.network))
     source = add("encode", jax.jit(Model.encode), model, tokens, tokens)
-    batch = loop, add("start", first_state, *static, decoder, source, loop, bias)
-    running = add("fill", pool.idle_copies, *static, batch, slots // len(placement))
+    batch = loop, add("start", first_state(*static), decoder, source, loop, bias)
+    running = add("fill", pool.idle_copies(*static, slots // len(placement)), batch)
     rows, devices = placement.shapes([np.zeros(n, "i4") for n in (plan.rows, len(placement))])
-    add("insert", pool.insert, *static, running, batch, rows)
-    add("advance", pool.advance, *static, decoder, *running, devices)
+    add("insert", pool.insert(*static), running, batch, rows)
+    add("advance", pool.advance(*static), decoder, *running, devices)
     return lowered

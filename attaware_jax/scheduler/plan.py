@@ -12,6 +12,7 @@ from attaware_jax.models.model import Model
 from attaware_jax.models.padding import coarse_bucket, round_up
 from attaware_jax.models.placement import USABLE_MEMORY, Placement, bytes_of
 from attaware_jax.search.loop import Loop
+from attaware_jax.validation import listed
 
 _CPU_SLOTS = 8  # With 4 beams, enough rows for the processor's full matrix speed.
 _USUAL_BEAMS = 4
@@ -75,7 +76,8 @@ def plan_by_length(
 def every_plan(batch_size: int, positions: int, placement: Placement) -> list[PoolPlan]:
     """One with no documents for each shape of pool."""
     lengths = {_bucket(length, positions, placement) for length in range(1, positions + 1)}
-    counts = {_sizes(count, batch_size, placement): count for count in range(1, batch_size + 1)}
+    tried = (min(1 << power, batch_size) for power in range(batch_size.bit_length() + 1))
+    counts = {_sizes(count, batch_size, placement): count for count in tried}
     return [
         _plan(length, [*range(count)], batch_size, placement)._replace(batches=[])
         for length in sorted(lengths)
@@ -121,7 +123,7 @@ def default_batch_size(model: Model, loops: Iterable[Loop], memory: int | None =
         >>> scheduler.default_batch_size(model, [search], memory=2**50) // jax.local_device_count()
         128
     """
-    placement, config, loops = Placement.of(model), model.config, list(loops)
+    placement, config, loops = Placement.of(model), model.config, listed("loops", loops)
     if not (memory := memory or placement.memory):
         return _CPU_SLOTS * len(placement)
     tokens = jax.ShapeDtypeStruct((1, config.positions), np.int32)

@@ -16,7 +16,8 @@ from jax import lax
 from jaxtyping import Array, Int
 
 from attaware_jax.models.placement import Placement
-from attaware_jax.search.loop import Hypotheses, Loop, State, classes_of, step_unless_done
+from attaware_jax.search.loop import Hypotheses, Loop, State, step_unless_done
+from attaware_jax.search.programs import jit_per_shape, shape_of
 
 Owner = TypeVar("Owner")
 Running = tuple[Loop, State]
@@ -42,6 +43,7 @@ class Pool(Generic[Owner]):
         self._placement = placement
         self._slots = slots // len(placement)  # On each device, as are the rows of a batch.
         self._rows = 1
+        self._shape: Hashable = None
         self._owners: list[dict[int, Owner]] = [{} for _ in placement.devices]
         self._running: Running | None = None
 
@@ -49,10 +51,11 @@ class Pool(Generic[Owner]):
         self, owners: Mapping[int, Owner], loop: Loop, state: State
     ) -> Iterator[tuple[Owner, Hypotheses]]:
         """Make room for the rows that have an owner, and add them. The others are filler."""
-        placement, classes, batch = self._placement, classes_of(loop), (loop, state)
+        placement, batch = self._placement, (loop, state)
         self._rows = len(state.done) // len(placement)
         if self._running is None:
-            self._running = placement.split(idle_copies(placement, classes, batch, self._slots))
+            self._shape = shape_of(loop, state.live.spent.shape, self._slots)
+            self._running = placement.split(idle_copies(self._shape, placement, self._slots)(batch))
         needed = Counter(row // self._rows for row in owners)
         if any(len(self._owners[device]) + count > self._slots for device, count in needed.items()):
             yield from self._run(self._running, [needed[each] for each in range(len(placement))])
@@ -61,7 +64,7 @@ class Pool(Generic[Owner]):
             taken = self._owners[row // self._rows]
             slots[row] = slot = next(each for each in range(self._slots) if each not in taken)
             taken[slot] = owner
-        running = insert(placement, classes, self._running, batch, placement.feed(slots))
+        running = insert(self._shape, placement)(self._running, batch, placement.feed(slots))
         self._running = placement.split(running)
 
     def drain(self) -> Iterator[tuple[Owner, Hypotheses]]:
@@ -73,9 +76,7 @@ class Pool(Generic[Owner]):
     def _run(self, running: Running, free: list[int]) -> Iterator[tuple[Owner, Hypotheses]]:
         (loop, state), placement = running, self._placement
         wanted = placement.feed(np.array(free, np.int32))
-        state = placement.split(
-            advance(placement, classes_of(loop), self._decoder, loop, state, wanted)
-        )
+        state = placement.split(advance(self._shape, placement)(self._decoder, loop, state, wanted))
         self._running = loop, state
         # Copies, as a view would stop the next call from reusing these buffers.
         done, hypotheses = jax.tree.map(np.array, (state.done, state.finished))
@@ -106,8 +107,8 @@ class Pools(Generic[Owner]):
             yield from pool.drain()
 
 
-@partial(jax.jit, static_argnames=("placement", "classes", "slots"))
-def idle_copies(placement: Placement, classes: str, batch: Running, slots: int) -> Running:
+@jit_per_shape()
+def idle_copies(placement: Placement, slots: int, batch: Running) -> Running:
     """Real numbers in the idle slots keep NaN out of the loop."""
 
     def spread(array: Array) -> Array:
@@ -120,9 +121,9 @@ def idle_copies(placement: Placement, classes: str, batch: Running, slots: int) 
     return placement.on_each(idle, batch)
 
 
-@partial(jax.jit, static_argnames=("placement", "classes"), donate_argnames="running")
+@jit_per_shape(donate_argnames="running")
 def insert(
-    placement: Placement, classes: str, running: Running, batch: Running, slots: Int[Array, " row"]
+    placement: Placement, running: Running, batch: Running, slots: Int[Array, " row"]
 ) -> Running:
     """A row whose slot is out of range is dropped."""
 
@@ -135,10 +136,9 @@ def insert(
     return placement.on_each(local, running, batch, slots)
 
 
-@partial(jax.jit, static_argnames=("placement", "classes"), donate_argnames="state")
+@jit_per_shape(donate_argnames="state")
 def advance(
     placement: Placement,
-    classes: str,
     decoder: Flattened,
     loop: Loop,
     state: State,

@@ -21,7 +21,8 @@ from attaware_jax.scheduler.batching import concatenate, kind_of
 from attaware_jax.scheduler.plan import PoolPlan, plan_pools
 from attaware_jax.scheduler.pool import Flattened, Pools
 from attaware_jax.search import sharing
-from attaware_jax.search.loop import Hypotheses, Loop, State, classes_of
+from attaware_jax.search.loop import Hypotheses, Loop, State
+from attaware_jax.search.programs import jit_per_shape, shape_of
 
 Owner = TypeVar("Owner")
 Result = TypeVar("Result")
@@ -101,8 +102,8 @@ class Scheduler:
         bias = pad_stack([np.zeros(0, "f4") if b is None else b for b in biases], source.length)
         source = self.placement.split(source)
         loop, bias = self.placement.feed((concatenate(loops), bias))
-        state = first_state(self.placement, classes_of(loop), self._decoder, source, loop, bias)
-        return loop, self.placement.split(state)
+        start = first_state(shape_of(loop, source.length), self.placement)
+        return loop, self.placement.split(start(self._decoder, source, loop, bias))
 
     def _halve_batch(self, documents: int) -> None:
         tried = min(self.batch_size, documents)
@@ -115,14 +116,9 @@ class Scheduler:
         warn(f"Out of memory; going on with a batch size of {self.batch_size}.")
 
 
-@partial(jax.jit, static_argnames=("placement", "classes"))
+@jit_per_shape()
 def first_state(
-    placement: Placement,
-    classes: str,
-    decoder: Flattened,
-    source: Encoded,
-    loop: Loop,
-    bias: jax.Array,
+    placement: Placement, decoder: Flattened, source: Encoded, loop: Loop, bias: jax.Array
 ) -> State:
     state = loop.init(decoder.whole().init_cache(source.with_bias(bias), loop), source.length)
     return placement.on_each(lambda state: state, state)  # Or each device would build all of it.

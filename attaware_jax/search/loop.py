@@ -271,12 +271,3 @@ def where(condition: Bool[Array, "*leading"], chosen: Tree, other: Tree) -> Tree
         return jnp.where(jnp.expand_dims(condition, range(condition.ndim, a.ndim)), a, b)
 
     return jax.tree.map(select, chosen, other)
-
-
-def classes_of(loop: Loop) -> str:
-    """A static argument for every jitted function that takes a loop.
-
-    Recent JAX holds dataclasses with as many fields to be one structure, so its caches now and then
-    answer with another plug-in's program.
-    """
-    return str(jax.tree.structure(loop))

@@ -20,7 +20,8 @@ from jaxtyping import Array, ArrayLike, Bool, Int
 from attaware_jax.search import scorers
 from attaware_jax.search.beam import Search
 from attaware_jax.search.constraints import MinSteps
-from attaware_jax.search.loop import Hypotheses, Loop, Step, classes_of, per_document, take
+from attaware_jax.search.loop import Hypotheses, Loop, Step, per_document, take
+from attaware_jax.search.programs import jit_per_shape, shape_of
 from attaware_jax.search.sampling import Sampling
 from attaware_jax.search.scorers import Scorer, Scores
 from attaware_jax.search.stopping import EnoughFinished, Progress
@@ -90,12 +91,13 @@ def _first(count: int, samples: Hypotheses) -> Hypotheses:
 
 
 def _read(search: Search, kept: Hypotheses) -> Hypotheses:
-    found = _replay(classes_of(search), search, jax.tree.map(lambda array: array[None], kept))
+    replay = _replay(shape_of(search, kept.spent.shape))
+    found = replay(search, jax.tree.map(lambda array: array[None], kept))
     return jax.tree.map(lambda array: np.array(array)[0], found)
 
 
-@partial(jax.jit, static_argnames="classes")
-def _replay(classes: str, search: Search, kept: Hypotheses) -> Hypotheses:
+@jit_per_shape()
+def _replay(search: Search, kept: Hypotheses) -> Hypotheses:
     """What `search` would have found."""
     k = search.beams
     counts = (kept.score > -jnp.inf) & (kept.length >= per_document(_minimum(search)))

@@ -11,6 +11,7 @@ from attaware_jax.search import Hypotheses
 from attaware_jax.summarize.request import Request
 from attaware_jax.summarize.summary import Hypothesis, Origin, Pass, Summary
 from attaware_jax.text.agreement import agreements
+from attaware_jax.text.markup import misread
 
 _MOST_TO_ASK = 0.5  # Of the document's length.
 
@@ -62,6 +63,8 @@ def of_the_length(asked: float | None, size: int) -> Iterator[str]:
 
 def _of_the_request(request: Request, budget: Budget | None) -> Iterator[str]:
     size, cut, config = len(request.source.tokens), request.source.cut, request.config
+    if warning := misread(request.text):
+        yield warning
     if cut:
         yield (
             f"The last {cut:,} of the document's {size + cut:,} tokens were cut, "

@@ -8,12 +8,12 @@ from dataclasses import fields
 from itertools import pairwise, repeat
 from typing import Any, Literal, TypeVar
 
-from attaware_jax.data.objects import from_arrow, is_many, is_missing, one_for_each
+from attaware_jax.data.objects import from_arrow, is_missing, one_for_each
 from attaware_jax.errors import AttawareError
 from attaware_jax.summarize.options import Method, Options, Stopping, Unit
 from attaware_jax.summarize.steering import Steering
 from attaware_jax.text.phrases import is_span
-from attaware_jax.validation import from_keywords
+from attaware_jax.validation import Beams, check_value, from_keywords, is_many
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -85,7 +85,8 @@ def _described(kind: type) -> Iterator[tuple[str, str]]:
 def options_of(keywords: Mapping[str, Any]) -> Options:
     given = dict(keywords)
     if (beams := given.pop("num_beams", None)) is not None:
-        if given.get("beams") not in (None, beams):
+        beams = check_value("num_beams", beams, Beams)
+        if check_value("beams", given.get("beams"), Beams | None) not in (None, beams):
             raise AttawareError("num_beams is another name for beams. Give one of them.")
         given["beams"] = beams
     if not isinstance(given.get("budget"), str):
@@ -121,7 +122,7 @@ def _is_for_all(name: str, value: Any) -> bool:
 
 
 def _cells(name: str, values: Iterable[Any]) -> Iterator[Any]:
-    for value in values:
+    for value in map(from_arrow, values):
         # A pandas column of lengths with gaps holds floats.
         is_whole = name == "length" and isinstance(value, float) and value.is_integer()
         yield int(value) if is_whole else None if is_missing(value) else value

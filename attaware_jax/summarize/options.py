@@ -4,10 +4,10 @@ Imports nothing heavy, so that `--help` is instant.
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 from attaware_jax.errors import AttawareError
-from attaware_jax.validation import check_fields
+from attaware_jax.validation import Beams, Range, Samples, Seed, Size, Weight, check_fields
 
 Stopping = Literal["finished", "heuristic", "bound"]
 Unit = Literal["tokens", "words"]
@@ -28,54 +28,44 @@ class Options:
     The oracle needs a reference summary."""
     preset: Literal["default", "paper"] = "default"
     """The paper's authors block no n-grams and stop at 152 tokens."""
-    beams: int | None = None
+    beams: Beams | None = None
     """Beam size. Attention: 4."""
-    beta: float | None = None
+    beta: Weight | None = None
     """Weight of the attention score: as tuned, or 12; 30 with a focus; 100 with the oracle."""
-    gamma: float | None = None
+    gamma: Weight | None = None
     """Weight of the length reward: as tuned, or 1.5; 1 with the oracle."""
-    weight: float | None = None
+    weight: Weight | None = None
     """Weight of what the methods length-reward and coverage add to a finished beam."""
-    repetition_penalty: float | None = None
+    repetition_penalty: Annotated[float, Range(0.01)] | None = None
     """Multiplies the log-probabilities of tokens already written. Attention: 1."""
-    min_length: int | None = None
+    min_length: Size | None = None
     """Fewest tokens, counted as transformers does. Attention: no minimum."""
-    max_length: int | None = None
+    max_length: Annotated[int, Range(2)] | None = None
     """Most tokens, the start token included. Attention: the checkpoint's, raised if need be."""
     length_penalty: float | None = None
     """Final scores are divided by length to this power. Attention: 1."""
-    no_repeat_ngram_size: int | None = None
+    no_repeat_ngram_size: Size | None = None
     """Size of the n-grams that may not repeat, or 0. Attention: 3."""
     ban_bos: bool | None = None
     """Ban `<s>` after the first step. Attention: true. Beam: false."""
     stopping: Stopping | None = None
     """Stop when K hypotheses have finished (attention's default), or no better one is likely,
     or none is possible. By default, consensus goes on to 1.3 times the budget's length."""
-    samples: int | None = None
+    samples: Samples | None = None
     """How many summaries to sample: 8 for a sampled budget, 16 for consensus and mbr."""
-    seed: int = 0
+    seed: Seed = 0
     """With the document, decides the samples."""
     length_unit: Unit = "tokens"
     """What a length counts."""
-    focus_strength: float = 1.0
+    focus_strength: Weight = 1.0
     """How hard a focus pulls. Much above 1, the text garbles."""
-    avoid_strength: float = 1.0
+    avoid_strength: Weight = 1.0
     """From 0, no effect, to 1, which hides the avoided text from the decoder."""
     windows: bool = False
     """Summarise all of a long document, window by window, instead of cutting it."""
 
     def __post_init__(self) -> None:
-        at_least_zero = "beta gamma weight min_length no_repeat_ngram_size seed"
-        check_fields(
-            self,
-            beams=1,
-            samples=1,
-            max_length=2,
-            repetition_penalty=0.01,
-            focus_strength=0,
-            avoid_strength=0,
-            **dict.fromkeys(at_least_zero.split(), 0),
-        )
+        check_fields(self)
         if self.min_length and self.max_length and self.min_length > self.max_length:
             raise AttawareError(
                 f"min_length ({self.min_length}) is above max_length ({self.max_length}). "

@@ -23,12 +23,13 @@ from attaware_jax.summarize.request import Request
 from attaware_jax.summarize.steering import steer
 from attaware_jax.summarize.styles import AnyPredictor, Blend, blend
 from attaware_jax.summarize.summary import Summary
-from attaware_jax.validation import check_value
+from attaware_jax.validation import Count, Range, check_value
 
 Result = TypeVar("Result")
 Steered = tuple[Row, Sequence[Mapping[str, Any]]]  # With each system's steering for it.
 
 _FIRST_CHUNK = 256
+_MOST_TO_WARM_UP = 16_384
 _TOKENISING_THREADS = min(os.cpu_count() or 1, 8)
 
 
@@ -55,7 +56,7 @@ class Pipeline:
         if batch_size is None:
             loops = {kind_of(loop): loop for blank in self.blanks for loop in usual_loops(blank)}
             batch_size = default_batch_size(model, loops.values())
-        self.scheduler = Scheduler(model, check_value("batch_size", batch_size, int, minimum=1))
+        self.scheduler = Scheduler(model, check_value("batch_size", batch_size, Count))
 
     def run(
         self, documents: Iterable[Steered], skip: Container[int] = (), batches_per_chunk: int = 32
@@ -83,7 +84,6 @@ class Pipeline:
 
     def check(self, row: Row, steering: Sequence[Mapping[str, Any]]) -> None:
         """Raise now what `run` would report later, without tokenising where that is possible."""
-        preparing.text_of(row, self._model)
         for blank, own in zip(self.blanks, steering, strict=True):
             preparing.reference_of(blank, row, own)
         if any(own.keys() - {"reference"} for own in steering):
@@ -94,6 +94,7 @@ class Pipeline:
     def warm_up(self, steering: Sequence[Mapping[str, Any]]) -> None:
         """Run made-up documents of every shape that the scheduler can choose."""
         model, tokenizer, scheduler = self._model, self._tokenizer, self.scheduler
+        check_value("batch_size", scheduler.batch_size, int, Range(1, _MOST_TO_WARM_UP))
         positions, text = model.config.positions, "It rains. " * model.config.positions
         lengths = {fine_bucket(length, positions) for length in range(1, positions + 1)}
         sources = {length: tokenizer.tokenize(text, length) for length in sorted(lengths)}

@@ -20,6 +20,7 @@ from attaware_jax.summarize.request import Request
 from attaware_jax.summarize.styles import Blend
 
 _RECORDED_OPTIONS = ("length_unit", "focus_strength", "avoid_strength", "windows")
+_STRONGEST_FOCUS = 2
 
 
 def blank_request(
@@ -50,6 +51,10 @@ def blank_request(
     unused += ["scorer"] * (request.make_scorer is not None and request.method.scorer is None)
     if unused:
         warn(f"With these settings, {options.method!r} ignores {', '.join(unused)}.")
+    if options.avoid_strength > 1:
+        warn("avoid_strength has its whole effect at 1, and more does nothing.")
+    if options.focus_strength > _STRONGEST_FOCUS:
+        warn(f"A focus_strength above {_STRONGEST_FOCUS} garbles the text.")
     if config.budget == "samples" and options.budget is None:
         warn(
             f"No predictor ships for {model.name}, so budgets come from its own samples, "

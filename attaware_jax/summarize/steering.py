@@ -13,7 +13,6 @@ from jaxtyping import Bool, Int
 
 from attaware_jax.budgets import edits
 from attaware_jax.data.limits import checked_text
-from attaware_jax.data.objects import is_many
 from attaware_jax.errors import AttawareError
 from attaware_jax.models.cache import MASKED
 from attaware_jax.models.padding import capacity_for
@@ -25,7 +24,7 @@ from attaware_jax.summarize.request import Request
 from attaware_jax.summarize.vocabulary import punctuation_of
 from attaware_jax.text.phrases import find_spans, holds
 from attaware_jax.text.sentences import Span, sentence_spans
-from attaware_jax.validation import check_value
+from attaware_jax.validation import Count, check_value, is_many, listed
 
 NO_FOCUS_LEFT = "The focus is avoided too, or is blank. Change one of them."
 _FOCUS_BIAS, _FOCUS_BETA = 2.0, 30.0
@@ -70,9 +69,11 @@ def budget(request: Request, values: Any) -> Request:
 
 
 def checked_budget(values: Any, source_length: int) -> edits.Budget:
+    values = listed("values in the budget", values) if isinstance(values, range) else values
     try:
-        budget = np.array(values, np.float32)
-    except (TypeError, ValueError) as error:
+        with np.errstate(over="ignore"):
+            budget = np.array(values, np.float32)
+    except (TypeError, ValueError, OverflowError) as error:
         raise AttawareError("The budget is not an array of numbers. Give one a token.") from error
     if budget.shape != (source_length,):
         raise AttawareError(
@@ -138,7 +139,7 @@ def length(request: Request, asked: Any) -> Request:
 
 def tokens_asked(request: Request, spans: Int[np.ndarray, "source 2"], asked: Any) -> float:
     """Words are converted at the document's own rate, and then the special tokens added."""
-    asked = check_value("length", asked, int, minimum=1)
+    asked = check_value("length", asked, Count)
     if request.options.length_unit == "tokens":
         return asked
     rate = (spans[:, 1] > 0).sum() / max(len(request.text[: spans.max()].split()), 1)
@@ -167,8 +168,8 @@ def aim(request: Request, tokens: float) -> Request:
 
 
 def ban(request: Request, given: Any) -> Request:
-    listed = given if is_many(given) else [given]
-    words = sorted({" ".join(checked_text(each, "banned word").lower().split()) for each in listed})
+    every = listed("banned words", given) if is_many(given) else [given]
+    words = sorted({" ".join(checked_text(each, "banned word").lower().split()) for each in every})
     if sum(map(len, words)) > _MOST_BANNED_CHARACTERS:
         raise AttawareError(
             f"The banned words are over the limit of {_MOST_BANNED_CHARACTERS:,} characters. "

@@ -1,8 +1,8 @@
 """Predictors chosen by name for one call, alone or blended."""
 
+import os
 from collections.abc import Callable, Mapping
 from functools import lru_cache
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ from attaware_jax.budgets.predictor import RECORD, Predictor, shipped
 from attaware_jax.errors import AttawareError
 from attaware_jax.models.encoded import Encoded
 from attaware_jax.models.model import Model
-from attaware_jax.validation import check_value
+from attaware_jax.validation import Weight, check_value, shown
 
 AnyPredictor = Callable[[Model, Encoded], Any]
 Blend = tuple[tuple[AnyPredictor, float], ...]
@@ -20,7 +20,7 @@ def blend(style: Any, model: Model, allow_other_model: bool) -> Blend:
     """Heaviest first, with weights that sum to 1."""
     given = style.items() if isinstance(style, Mapping) else [(style, 1)]
     weights = [
-        (_predictor(name), check_value(f"The weight of {name}", weight, float, minimum=0))
+        (_predictor(name), check_value(f"The weight of {shown(name)}", weight, Weight))
         for name, weight in given
     ]
     for predictor, _ in weights:
@@ -34,12 +34,13 @@ def blend(style: Any, model: Model, allow_other_model: bool) -> Blend:
 
 def _predictor(name: Any) -> Predictor:
     """Never asks the hub, as a style may come from a cell of someone else's file."""
-    if isinstance(name, str | PathLike):
-        for folder in (Path(name).expanduser(), shipped().get(str(name))):
-            if folder and (folder / RECORD).is_file():
+    if isinstance(name, str | os.PathLike):
+        for folder in (Path(os.path.expanduser(name)), shipped().get(str(name))):
+            if folder and os.path.isfile(folder / RECORD):
                 return _load(folder.resolve(), (folder / RECORD).stat().st_mtime_ns)
     raise AttawareError(
-        f"Unknown style {name!r}. Choose from {', '.join(shipped())}, or give a predictor's folder."
+        f"Unknown style {shown(name)}. Choose from {', '.join(shipped())}, "
+        "or give a predictor's folder."
     )
 
 

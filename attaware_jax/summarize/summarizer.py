@@ -1,6 +1,5 @@
 """Text in, `Summary` out."""
 
-import warnings
 import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, repeat
@@ -15,10 +14,10 @@ from attaware_jax.budgets.predictor import Predictor, default_for
 from attaware_jax.data.encoded_document import EncodedDocument
 from attaware_jax.data.input import InputOptions
 from attaware_jax.data.limits import checked_text
-from attaware_jax.data.objects import is_many
-from attaware_jax.data.rows import Rows, object_rows
+from attaware_jax.data.objects import finite
+from attaware_jax.data.rows import Row, Rows, object_rows
 from attaware_jax.display.page import Choice, Explanation
-from attaware_jax.errors import AttawareError, AttawareWarning, blaming, warn
+from attaware_jax.errors import AttawareError, blaming, quietly, warn
 from attaware_jax.models.choices import DEFAULT_MODEL, Precision
 from attaware_jax.models.loading import load
 from attaware_jax.models.model import Model
@@ -34,6 +33,7 @@ from attaware_jax.summarize.steering import checked_budget
 from attaware_jax.summarize.styles import AnyPredictor
 from attaware_jax.summarize.summary import Hypothesis, Summary
 from attaware_jax.summarize.trace import Trace, encode_alone, trace_summary, trace_tokens
+from attaware_jax.validation import is_many, listed
 
 _PROGRESS_DELAY_SECONDS = 3
 _BATCHES_PER_STREAMED_CHUNK = 4
@@ -62,7 +62,8 @@ class Summarizer:
         *,
         allow_other_model: bool = False,
     ) -> None:
-        if not isinstance(model, Model) or not (predictor is None or callable(predictor)):
+        are_parts = isinstance(model, Model) and isinstance(tokenizer, Tokenizer)
+        if not are_parts or not (predictor is None or callable(predictor)):
             raise AttawareError(
                 "Summarizer() takes what `load` and `Predictor.load` give. "
                 "For names and folders, use Summarizer.from_pretrained."
@@ -103,7 +104,7 @@ class Summarizer:
             >>> summarizer = aa.Summarizer.from_pretrained("facebook/bart-large-cnn")
         """
         chosen = Predictor.load(predictor) if isinstance(predictor, str | PathLike) else predictor
-        devices = devices or jax.local_devices()
+        devices = (devices is not None and listed("devices", devices)) or jax.local_devices()
         parts = load(model, revision=revision, precision=precision, params=params, devices=devices)
         made = cls(*parts, chosen, allow_other_model=allow_other_model)
         made._origin = {
@@ -243,7 +244,7 @@ class Summarizer:
             >>> first = next(summaries)
         """
         table = _rows_of(documents, column, [options], reference)
-        count = len(documents) if isinstance(documents, Sequence) else None
+        count = len(documents) if isinstance(documents, list | tuple) else None
         pipeline, steering = self._plan(table, count, [options], reference, batch_size)
         steered = zip(table, steering, strict=False)
         results = pipeline.run(steered, batches_per_chunk=_BATCHES_PER_STREAMED_CHUNK)
@@ -282,7 +283,7 @@ class Summarizer:
             >>> encoded = summarizer.encode(text)
             >>> by_beta = [summarizer.summarize(encoded, beta=beta) for beta in (4, 12)]
         """
-        table, texts, encoded = object_rows(documents, InputOptions(column=column)), [], []
+        table, texts, encoded = object_rows(finite(documents), InputOptions(column=column)), [], []
         for number, row in enumerate(table):
             with blaming(None if table.is_one_document else number):
                 texts.append(text_of(row._replace(encoded=None), self.model))
@@ -361,7 +362,7 @@ class Summarizer:
         is_split, baseline = summary._origin.is_split(len(summary.source_tokens)), None
         if summary.document:
             encoded = None if is_split else encoded or self.encode(summary.document)
-            with warnings.catch_warnings(action="ignore", category=AttawareWarning):
+            with quietly():
                 document = encoded or summary.document
                 baseline = self.summarize(document, method="beam", windows=is_split)
         trace = trace_summary(
@@ -380,17 +381,20 @@ class Summarizer:
         batch_size: int | None,
         progress: bool,
     ) -> list[Any]:
-        table = _rows_of(documents, column, systems, reference)
-        listed = list(table)
-        pipeline, steering = self._plan(table, len(listed), systems, reference, batch_size)
-        steered: list[Steered] = list(zip(listed, steering, strict=False))
+        table, rows = _rows_of(finite(documents), column, systems, reference), list[Row]()
+        for row in table:
+            with blaming(None if table.is_one_document else len(rows)):
+                text_of(row, self.model)
+            rows.append(row)
+        pipeline, steering = self._plan(table, len(rows), systems, reference, batch_size)
+        steered: list[Steered] = list(zip(rows, steering, strict=False))
         for number, each in enumerate(steered):
             with blaming(None if table.is_one_document else number):
                 pipeline.check(*each)
 
         results, quiet = {}, table.is_one_document or not progress or None
         with progress_bar(
-            total=len(listed), unit="doc", delay=_PROGRESS_DELAY_SECONDS, disable=quiet
+            total=len(rows), unit="doc", delay=_PROGRESS_DELAY_SECONDS, disable=quiet
         ) as bar:
             for number, result in pipeline.run(steered):
                 results[number] = self._accepted(table, number, result)

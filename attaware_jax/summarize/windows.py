@@ -24,6 +24,7 @@ from attaware_jax.summarize.steering import (
     tokens_asked,
 )
 from attaware_jax.summarize.summary import Hypothesis, Origin, Pass, Summary
+from attaware_jax.text.markup import misread
 from attaware_jax.text.phrases import find_spans
 from attaware_jax.text.sentences import sentence_spans
 
@@ -65,6 +66,7 @@ def steered(
 def summarize(scheduler: Scheduler, request: Request, steering: Mapping[str, Any]) -> Summary:
     windows, parts, total = steered(request, steering)
     special, notes = len(request.model.generation.forced_inputs), list[str]()
+    notes += filter(None, [misread(request.text)])
     if total is not None:
         notes += of_the_length(total, sum(len(window.tokens) for window in windows))
         readable, parts = len(parts), _share(scheduler, parts, total - special, special)
@@ -77,6 +79,8 @@ def summarize(scheduler: Scheduler, request: Request, steering: Mapping[str, Any
     outcomes = dict(decode(scheduler, {number: [part] for number, part in parts.items()}))
     written = {number: assemble(part, *outcomes[number][0]) for number, part in parts.items()}
     summary = _joined(windows, written, total, special)
+    if (cap := request.options.max_length) and max(total or 0, len(summary.tokens)) >= cap:
+        notes.append(f"max_length ({cap}) caps each window's part, not the whole. Lower length.")
     asked = None if total is None else int(steering["length"])
     return replace(summary, warnings=(*notes, *of_the_result(summary)), length_asked=asked)
 

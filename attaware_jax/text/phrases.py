@@ -2,13 +2,14 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable
 from numbers import Integral
 from typing import Any
 
 from attaware_jax.errors import AttawareError
 from attaware_jax.text.sentences import Span, sentence_spans
+from attaware_jax.validation import is_many, listed, shown
 
+_DEEPEST = 10  # Lists in lists.
 # Keyboards and word processors disagree about these.
 _ALIKE = ("'’‘", '"“”', "-‐‑–—")
 
@@ -21,7 +22,7 @@ def is_span(value: Any) -> bool:
     )
 
 
-def find_spans(text: str, wanted: Any, role: str) -> list[Span]:
+def find_spans(text: str, wanted: Any, role: str, depth: int = 0) -> list[Span]:
     """A phrase stands for every sentence that holds it, and a `(start, end)` span for itself."""
     if wanted is None:
         return []
@@ -31,14 +32,15 @@ def find_spans(text: str, wanted: Any, role: str) -> list[Span]:
         start, end = map(int, wanted)
         if not 0 <= start < end <= len(text):
             raise AttawareError(
-                f"The {role} span ({start}, {end}) is not within the document's {len(text):,} "
+                f"The {role} span {shown((start, end))} is not within the document's {len(text):,} "
                 "characters. Give (start, end) with the start first."
             )
         return [(start, end)]
-    if isinstance(wanted, Iterable) and not isinstance(wanted, bytes):
-        return [span for each in wanted for span in find_spans(text, each, role)]
+    if is_many(wanted) and depth < _DEEPEST:
+        parts = listed(f"parts to {role}", wanted)
+        return [span for each in parts for span in find_spans(text, each, role, depth + 1)]
     raise AttawareError(
-        f"The {role} holds {wanted!r}. Give a phrase, a (start, end) span, or a list of them."
+        f"The {role} holds {shown(wanted)}. Give a phrase, a (start, end) span, or a list of them."
     )
 
 

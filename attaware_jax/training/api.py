@@ -1,5 +1,6 @@
 """`train`: pairs in, a predictor's folder out."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
@@ -28,7 +29,9 @@ from attaware_jax.training.pairs import digest, hold_out, read_pairs
 from attaware_jax.training.plan import Plan
 from attaware_jax.training.run_folder import RunFolder, earlier_settings
 from attaware_jax.training.targets import TargetCache
-from attaware_jax.validation import from_keywords
+from attaware_jax.validation import check_type, check_value, from_keywords
+
+_OTHER = "Give other pairs with --validation, or leave --validation-split out."
 
 
 @dataclass(frozen=True)
@@ -99,7 +102,12 @@ def train(
     reading, chosen = reading_options(options), from_keywords(TrainingOptions, options)
     if optimizer is not None and chosen.learning_rate is not None:
         raise AttawareError("Your optimizer has its own learning rate. Leave learning_rate out.")
-    folder = Path(output).expanduser()
+    folder, cache = check_value("output", output, Path), check_value("cache", cache, Path | None)
+    check_value("network", network, nnx.Module | None)
+    check_value("optimizer", optimizer, optax.GradientTransformation | None)
+    check_type("init", init, str | PathLike | Predictor | None, "a predictor, or its folder")
+    if check_value("validation_split", validation_split, str | None) and validation is None:
+        _check_splits(data, reading.split, validation_split)
     precision = precision or earlier_settings(folder).get("precision")
     earlier = Predictor.load(init, network=network) if isinstance(init, str | PathLike) else init
     frozen, tokenizer = load(
@@ -118,6 +126,8 @@ def train(
         reading = replace(reading, split=validation_split, limit=None)
         held_out, more = read(data if validation is None else validation, reading)
         bad_rows += more
+        if validation is None and digest(held_out[: len(training)]) == digest(training):
+            raise AttawareError(f"The split {validation_split!r} is the training data. {_OTHER}")
 
     preset: Any = (chosen.preset or "small") if is_custom else start.architecture.kind
     plan = Plan.resolve(chosen, preset, len(training), earlier is not None)
@@ -131,7 +141,7 @@ def train(
         "training data": digest(training),
         "validation data": digest(held_out),
     }
-    root = cache_folder() / "targets" if cache is None else Path(cache).expanduser()
+    root = cache_folder() / "targets" if cache is None else Path(cache)
     targets = None if chosen.stream else TargetCache(root, frozen)
     batches = Batches(frozen, targets, Placement(jax.devices()))
     with RunFolder(folder, settings, Cluster.current()) as run:
@@ -150,6 +160,14 @@ def train(
     saved = Predictor.load(folder, network=start.network)
     scores = best["step"], best["overlap"], best["length_miss"]
     return TrainingResult(folder, *scores, bad_rows, saved)
+
+
+def _check_splits(data: Any, split: str | None, validation_split: str | None) -> None:
+    """Before the slow loading. Validating on the training data would choose the last step."""
+    if not isinstance(data, str | PathLike) or os.path.isfile(data) or data == "-":
+        raise AttawareError(f"The input is no data set, so it has no splits. {_OTHER}")
+    if split == validation_split:
+        raise AttawareError(f"The split {split!r} is the training data. {_OTHER}")
 
 
 def _starting_point(

@@ -13,7 +13,7 @@ import optax
 from attaware_jax.budgets.networks import Features, SmallNetwork, calibrate
 from attaware_jax.budgets.predictor import Predictor
 from attaware_jax.cluster import Cluster
-from attaware_jax.errors import AttawareError
+from attaware_jax.errors import AttawareError, warn
 from attaware_jax.models.padding import length_mask, pad_stack
 from attaware_jax.progress import progress_bar
 from attaware_jax.training.batches import Batches
@@ -41,7 +41,23 @@ def fit(
         sample = shuffled(len(training), plan.seed, 0)[:_PAIRS_FOR_STATISTICS]
         _calibrate(start.network, batches.examples([training[i] for i in sample]), plan.is_adapting)
     stepper, is_leader = Stepper(start.network, plan, optimizer), Cluster.current().is_leader
-    done, state = run.restore(batches.placement.replicate(jax.tree.map(np.array, stepper.first)))
+    first = batches.placement.replicate(jax.tree.map(np.array, stepper.first))
+    done, state = run.restore(first)
+
+    def save(state: TrainState) -> None:
+        if is_leader:
+            weights = jax.tree.map(np.array, (state.params, state.statistics))
+            best = start.noted(training=asdict(plan) | {"best": _best(run)})
+            best.network = stepper.network(*weights)
+            best.save(run.folder)
+
+    if done and not _is_saved(start, run):
+        if (step := _best(run)["step"]) == done:
+            save(state)
+        else:
+            warn(f"The predictor of the best step, {step}, is lost, so training starts again.")
+            run.start_again()
+            done, state = 0, first
     part_size = math.ceil(plan.batch_size / (accumulate or 1))
     if accumulate is None and (memory := batches.spare_memory):
         longest = max(training, key=lambda pair: len(pair.source))
@@ -55,11 +71,8 @@ def fit(
         )
         run.log(line)
         bar.set_postfix(overlap=f"{line['overlap']:.3f}", length_miss=f"{line['length_miss']:.1f}")
-        if is_leader and _best(run) is line:
-            weights = jax.tree.map(np.array, (state.params, state.statistics))
-            best = start.noted(training=asdict(plan) | {"best": line})
-            best.network = stepper.network(*weights)
-            best.save(run.folder)
+        if _best(run) is line:
+            save(state)
 
     with progress_bar(
         total=plan.steps, initial=done, desc="Training", unit="step", disable=not is_leader
@@ -80,6 +93,15 @@ def fit(
                 run.checkpoint(step, state)
             bar.update()
     return _best(run)
+
+
+def _is_saved(like: Predictor, run: RunFolder) -> bool:
+    try:
+        return Predictor.load(run.folder, network=like.network) is not None
+    except AttawareError:
+        return False
+    finally:
+        Cluster.current().wait("looked")  # Before the leader writes it again.
 
 
 def _line(step: int, split: str, measures: dict[str, float]) -> dict[str, Any]:

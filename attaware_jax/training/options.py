@@ -1,10 +1,12 @@
 """The training options. Imports nothing heavy, so that `--help` is instant."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 from attaware_jax.errors import AttawareError
-from attaware_jax.validation import check_fields
+from attaware_jax.validation import Count, Range, Weight, check_fields
+
+Steps = Annotated[int, Range(1, 2**31 - 1)]  # optax counts them in int32.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,34 +19,25 @@ class TrainingOptions:
     targets: Literal["references", "samples"] = "references"
     """Learn the budgets of reference summaries, or of the model's own samples, for which documents
     alone are enough."""
-    epochs: int | None = None
+    epochs: Steps | None = None
     """Passes over the data."""
-    steps: int | None = None
+    steps: Steps | None = None
     """Updates, in place of epochs."""
-    batch_size: int | None = None
+    batch_size: Count | None = None
     """Pairs in each update, over all devices and processes."""
-    accumulate: int | None = None
+    accumulate: Count | None = None
     """Split each batch into so many parts and add their gradients, to save memory. By default,
     as few as fit an accelerator."""
-    learning_rate: float | None = None
+    learning_rate: Weight | None = None
     """The peak learning rate."""
-    checkpoint_every: int | None = None
+    checkpoint_every: Count | None = None
     """Steps between validations, each of which writes a checkpoint."""
     stream: bool = False
     """Run the frozen model for every batch and cache nothing, where the disk is too small."""
-    seed: int = 0
+    seed: Annotated[int, Range(0)] = 0
     """Seeds the first weights, the order of the data and the validation split."""
 
     def __post_init__(self) -> None:
-        check_fields(
-            self,
-            epochs=1,
-            steps=1,
-            batch_size=1,
-            accumulate=1,
-            learning_rate=0,
-            checkpoint_every=1,
-            seed=0,
-        )
+        check_fields(self)
         if self.epochs and self.steps:
             raise AttawareError("Both epochs and steps are set. Give one of them.")

@@ -32,7 +32,10 @@ def read_pairs(
     texts = progress_bar(
         usable_pairs(data, options, needs_reference), "Reading", unit="pair", delay=3
     )
-    found = [pair and TokenPair.of(model, tokenizer, *pair) for pair in texts]
+    found = [
+        pair and TokenPair.of(model, tokenizer, pair.document, *pair.references[:1])
+        for pair in texts
+    ]
     good = [pair for pair in found if pair]
     return Pairs(good, len(found) - len(good))
 

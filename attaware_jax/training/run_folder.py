@@ -10,7 +10,7 @@ import jax
 import orbax.checkpoint as ocp
 
 from attaware_jax.cluster import Cluster
-from attaware_jax.errors import AttawareError
+from attaware_jax.errors import AttawareError, is_out_of_memory
 from attaware_jax.files import (
     differences,
     lock,
@@ -74,17 +74,29 @@ class RunFolder:
         step = self._checkpoints.latest_step() or 0
         if step:
             shapes = jax.tree.map(ocp.utils.to_shape_dtype_struct, like)
-            restored = self._checkpoints.restore(
-                step,
-                args=ocp.args.Composite(
-                    state=ocp.args.StandardRestore(shapes), log=ocp.args.JsonRestore()
-                ),
+            parts = ocp.args.Composite(
+                state=ocp.args.StandardRestore(shapes), log=ocp.args.JsonRestore()
             )
-            like, self.metrics = restored["state"], restored["log"]["lines"]
+            try:
+                restored = self._checkpoints.restore(step, args=parts)
+                like, self.metrics = restored["state"], restored["log"]["lines"]
+            except Exception as error:  # TensorStore's, orbax's and json's share no base.
+                if is_out_of_memory(error):
+                    raise
+                raise AttawareError(
+                    f"The checkpoint of step {step} is damaged or incomplete. Copy it again, or "
+                    f"delete {self.folder / 'checkpoints'} to train from the start."
+                ) from error
         if self._log:
             self._log.truncate(0)
         self._append(self.metrics)
         return step, like
+
+    def start_again(self) -> None:
+        self._checkpoints.delete(self._checkpoints.latest_step())
+        self.metrics = []
+        if self._log:
+            self._log.truncate(0)
 
     def log(self, line: dict[str, Any]) -> None:
         self.metrics.append(line)

@@ -39,7 +39,7 @@ class TokenPair(NamedTuple):
 
     @classmethod
     def of(
-        cls, model: Model, tokenizer: Tokenizer, document: str, reference: str | None
+        cls, model: Model, tokenizer: Tokenizer, document: str, reference: str | None = None
     ) -> "TokenPair":
         inputs = []
         if reference is not None:

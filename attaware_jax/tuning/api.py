@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -14,7 +13,7 @@ import numpy as np
 from attaware_jax.budgets.predictor import RECORD, SHIPPED, Predictor
 from attaware_jax.data.input import reading_options
 from attaware_jax.data.pairs import TextPair, usable_pairs
-from attaware_jax.errors import AttawareError, AttawareWarning
+from attaware_jax.errors import AttawareError, quietly
 from attaware_jax.evaluation.report import evaluate, markdown_table
 from attaware_jax.files import cache_folder, read_record, write_record
 from attaware_jax.models.choices import DEFAULT_MODEL, Precision
@@ -22,7 +21,7 @@ from attaware_jax.progress import progress_bar
 from attaware_jax.summarize.summarizer import Summarizer, identity_of
 from attaware_jax.tuning import race
 from attaware_jax.tuning.grid import Grid, Setting
-from attaware_jax.validation import from_keywords
+from attaware_jax.validation import check_value, from_keywords
 from attaware_jax.version import __version__
 
 FORMAT_VERSION = 1
@@ -136,9 +135,8 @@ def _digest_in(folder: Path, like: Predictor) -> str:
 
 
 def _destination(predictor: str | Path | Predictor | None, output: str | Path | None) -> Path:
-    folder = Path(
-        output or (SHIPPED if isinstance(predictor, Predictor) else predictor) or SHIPPED
-    ).expanduser()
+    own = SHIPPED if predictor is None or isinstance(predictor, Predictor) else predictor
+    folder = check_value("output", own if output is None else output, Path)
     if output is None and not (folder / RECORD).is_file():
         raise AttawareError(
             "The predictor is not in a folder of yours. Name one for the tuned copy with -o "
@@ -158,13 +156,14 @@ def _round(
     """Each setting's ROUGE-1 on each pair. Kept in the cache, so that a run can resume."""
     generation = repr(summarizer.model.generation)
     pooled = summarizer.model.pooling or ()
-    key = json.dumps([__version__, identity_of(summarizer), generation, pairs, settings, *pooled])
+    texts = [(document, *references) for document, references in pairs]
+    key = json.dumps([__version__, identity_of(summarizer), generation, texts, settings, *pooled])
     path = cache_folder() / "tuning" / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json"
     with suppress(OSError, AttawareError):
         return read_record(path, "tuning", FORMAT_VERSION)["scores"]
     documents, references = zip(*pairs, strict=True)
     systems = {str(setting): setting._asdict() for setting in settings}
-    with warnings.catch_warnings(action="ignore", category=AttawareWarning):
+    with quietly():
         summaries = summarizer.compare(documents, systems, batch_size=batch_size, progress=False)
     scores = [each["rouge1"].tolist() for each in evaluate(summaries, references).scores.values()]
     with suppress(OSError):  # A read-only cache costs only the resuming.

@@ -2,13 +2,17 @@
 
 import json
 import resource
+import shutil
 import signal
 import time
 
 import pytest
+from safetensors.numpy import load_file, save_file
 
 from attaware_jax import Model
 from attaware_jax.runs.journal import Journal
+from attaware_jax.runs.run_output import RunOutput
+from tests import texts
 
 
 @pytest.fixture
@@ -151,4 +155,70 @@ def test_a_run_keeps_the_commit_that_its_revision_named(
     commits["v1"] = commits["v2"] = other_model  # The tag has moved.
     assert "revision was v1" in attaware(*command, "--revision", "v2").err
     assert attaware(*command).status == 0
+    assert (tmp_path / "out.jsonl").read_text() == expected
+
+
+def test_input_that_is_rewritten_during_a_run_is_never_mixed_in(
+    summarize, table, tmp_path, monkeypatch
+):
+    path, begin = table(), RunOutput.begin
+    original, expected = path.read_text(), summarize(path).out
+
+    def rewrite(*arguments):
+        monkeypatch.setattr(RunOutput, "begin", begin)
+        path.write_text(original.replace("baker", "maker"))
+        begin(*arguments)
+
+    monkeypatch.setattr(RunOutput, "begin", rewrite)
+    assert "has changed at row" in summarize(path, "-o", tmp_path / "out.jsonl").err
+    path.write_text(original)
+    assert summarize(path, "-o", tmp_path / "out.jsonl").status == 0
+    assert (tmp_path / "out.jsonl").read_text() == expected
+
+
+def test_other_files_in_the_journals_folder_are_kept_and_ignored(
+    summarize, table, tmp_path, interrupt
+):
+    command, folder = [table(), "-o", tmp_path / "out.jsonl"], tmp_path / "out.jsonl.partial"
+    folder.mkdir()
+    (folder / "0.jsonl").write_text('{"mine": 1}\n')
+    assert "in the way" in summarize(*command, "--overwrite").err
+    (folder / "0.jsonl").rename(folder / "mine.jsonl")
+    interrupt(3)
+    summarize(*command)
+    (folder / "._0.jsonl").write_bytes(b"\0\5\x16\7")
+    assert summarize(*command).status == 0
+    assert [path.name for path in folder.iterdir()] == ["mine.jsonl"]
+
+
+def test_a_resumed_run_never_guesses_its_encoding(
+    summarize, table, tmp_path, interrupt, monkeypatch
+):
+    path = table()
+    path.write_bytes(path.read_text().encode("utf-16"))
+    interrupt(3)
+    summarize(path, "-o", tmp_path / "out.jsonl")
+    monkeypatch.setattr("attaware_jax.data.text.from_bytes", None)
+    assert summarize(path, "-o", tmp_path / "out.jsonl").status == 0
+
+
+def test_a_run_of_the_first_release_keeps_its_reading_of_stories_and_checkpoints(
+    attaware, model, tmp_path, interrupt
+):
+    stories, changed = tmp_path / "stories", shutil.copytree(model, tmp_path / "changed")
+    stories.mkdir()
+    for number, (document, _) in enumerate(texts.PAIRS[:3]):
+        (stories / f"{number}.story").write_text(f"{document[:60]}\n\n@highlight\n\nNews")
+    command = ["summarize", stories, "--method", "beam", "--precision", "float32"]
+    expected = attaware(*command, "--model", model, "--format", "text").out
+    interrupt(1)
+    attaware(*command, "--model", changed, "--format", "text", "-o", tmp_path / "out.jsonl")
+
+    record = json.loads((tmp_path / "out.jsonl.run.json").read_text())
+    del record["encoding"], record["settings"]["checkpoint_reading"]
+    (tmp_path / "out.jsonl.run.json").write_text(json.dumps(record))
+    tensors = load_file(changed / "model.safetensors")
+    tensors["lm_head.weight"] = -tensors["model.shared.weight"]
+    save_file(tensors, changed / "model.safetensors")
+    assert attaware(*command, "--model", changed, "-o", tmp_path / "out.jsonl").status == 0
     assert (tmp_path / "out.jsonl").read_text() == expected

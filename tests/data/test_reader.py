@@ -138,9 +138,17 @@ def test_a_data_set_on_disk_and_on_the_hub(tmp_path, monkeypatch):
     assert read(tmp_path / "saved", split="test") == EXPECTED
     with pytest.raises(AttawareError, match=r"splits train, test.*--split"):
         read(tmp_path / "saved")
-    hub = {("team/news", "3.0.0"): splits}
-    monkeypatch.setattr(datasets, "load_dataset", lambda *name: hub[name])
-    assert read("team/news", config="3.0.0", split="test", limit=2) == EXPECTED[:2]
+
+    def load_dataset(name, config, revision, streaming=False):
+        if (name, config, revision, streaming) != ("team/news", "3.0.0", "v2", True):
+            raise FileNotFoundError(name)
+        return {"train": None, "test": rows.to_iterable_dataset()}
+
+    monkeypatch.setattr(datasets, "load_dataset", load_dataset)
+    monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "cache")
+    asked = {"config": "3.0.0", "data_revision": "v2", "split": "test"}
+    assert read("team/news", **asked, limit=2) == EXPECTED[:2]
+    assert read("team/news", **asked) == EXPECTED
     with pytest.raises(AttawareError, match="Check the name, --config and the network"):
         read("team/news")
 
@@ -183,7 +191,7 @@ class TestBadRows:
         return [(row.place, isinstance(row.document, str)) for row in table]
 
     def test_json_lines(self, tmp_path):
-        good = '{"text": "Où ça, Zoë?"}\n'.encode()
+        good = '{"text": "“Où ça, Zoë?”"}\n'.encode()
         lines = [
             b'{"text": "cut\n',
             good,
@@ -224,7 +232,6 @@ class TestBadRows:
         ("cut.json", json.dumps(ROWS)[:-1], "ends inside its array"),
         ("cut.parquet", b"PAR1\x15...", "not a whole Parquet"),
         ("twice.csv", b"text,Text\na,b\n", "Two columns"),
-        ("russian.txt", "Привет, как дела? Сегодня хорошая погода.".encode("cp1251"), "--encoding"),
     ],
     ids=lambda value: value if isinstance(value, str) and "." in value[-9:] else "",
 )

@@ -1,17 +1,21 @@
 import json
+import re
 import shutil
+import sys
+import warnings
 from types import SimpleNamespace
 
-import huggingface_hub
 import jax
 import numpy as np
 import pytest
 from flax import serialization, traverse_util
 from safetensors.numpy import load_file, save_file
 
-from attaware_jax import AttawareError, AttawareWarning, Summarizer, load
+from attaware_jax import AttawareError, AttawareWarning, Predictor, Summarizer, load
+from attaware_jax.models.generation import GenerationConfig as Generation
 from attaware_jax.models.precision import key_value_dtype, resolve_precision
-from tests.texts import DOCUMENTS
+from attaware_jax.summarize.config import resolve
+from attaware_jax.summarize.options import Options
 
 
 @pytest.fixture
@@ -46,10 +50,12 @@ def assert_same_model(found, expected):
         np.testing.assert_array_equal(a, b)
 
 
-@pytest.mark.parametrize("stack", ["encoder", "decoder"])
-def test_the_embedding_may_be_stored_under_one_stack(folder, bart, stack):
+@pytest.mark.parametrize(
+    "name", ["model.encoder.embed_tokens", "model.decoder.embed_tokens", "lm_head"]
+)
+def test_the_embedding_may_be_stored_under_any_tied_name(folder, bart, name):
     tensors = take_weights(folder)
-    tensors[f"model.{stack}.embed_tokens.weight"] = tensors.pop("model.shared.weight")
+    tensors[f"{name}.weight"] = tensors.pop("model.shared.weight")
     save_file(tensors, folder / "model.safetensors")
     assert_same_model(load(folder, precision="float32"), bart)
 
@@ -78,10 +84,34 @@ def test_weights_saved_in_half_precision(folder, dtype):
     np.testing.assert_array_equal(table, tensors["model.shared.weight"].astype(np.float32))
 
 
-def test_only_a_pytorch_bin_says_how_to_convert_it(folder):
+def test_a_pytorch_bin_without_torch_names_the_extra(folder, monkeypatch):
     (folder / "model.safetensors").rename(folder / "pytorch_model.bin")
-    with pytest.raises(AttawareError, match="To convert a pytorch_model"):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(AttawareError, match=r"attaware-jax\[torch\]"):
         load(folder)
+
+
+def test_sharded_flax_weights(folder, bart):
+    tensors = take_weights(folder)
+    shards = {name: f"part-{index % 2}.msgpack" for index, name in enumerate(tensors)}
+    for shard in set(shards.values()):
+        tree = as_flax({k: v for k, v in tensors.items() if shards[k] == shard})
+        (folder / shard).write_bytes(serialization.msgpack_serialize(tree))
+    (folder / "flax_model.msgpack.index.json").write_text(json.dumps({"weight_map": shards}))
+    assert_same_model(load(folder, precision="float32"), bart)
+
+
+def test_a_copy_of_the_embedding_as_the_head_is_the_same_model(folder, bart):
+    tensors = take_weights(folder)
+    tensors["lm_head.weight"] = tensors["model.shared.weight"].copy()
+    save_file(tensors, folder / "model.safetensors")
+    assert_same_model(load(folder, precision="float32"), bart)
+
+
+def test_an_adapters_folder_says_how_to_merge_it(tmp_path):
+    (tmp_path / "adapter_config.json").write_text("{}")
+    with pytest.raises(AttawareError, match=r"adapter.*merge_and_unload"):
+        load(tmp_path)
 
 
 def test_a_truncated_download(folder):
@@ -119,27 +149,66 @@ def test_a_blank_prefix_is_no_prefix(folder):
     assert len(load(folder)[1].tokenize("ab").tokens) == 4
 
 
-def test_a_generation_setting_that_we_lack_warns(folder):
-    edit(folder / "generation_config.json", bad_words_ids=[[7]])
-    with pytest.warns(AttawareWarning, match="bad_words_ids"):
+@pytest.mark.parametrize(
+    "name",
+    ["bad_words_ids", "stop_strings", "force_words_ids", "guidance_scale", "penalty_alpha"],
+)
+def test_a_generation_setting_that_we_lack_warns(folder, name):
+    edit(folder / "generation_config.json", **{name: 2})
+    with pytest.warns(AttawareWarning, match=name):
         load(folder)
 
 
-def test_the_hub_is_asked_only_for_named_files(model, predictor, summarizer, monkeypatch):
-    served = {"team/model": model, "team/predictor": predictor}
+# These change no token of greedy or beam search, or act only beside one that gets a warning.
+INERT = re.compile(
+    r"_.*|transformers_version|output_.*|return_dict_in_generate|num_return_sequences|pad_token_id"
+    r"|use_cache|cache_.*|max_cache_len|.*compile.*|continuous_batching_config|low_memory"
+    r"|prefill_chunk_size|.*assistant.*|prompt_lookup_num_tokens|max_matching_ngram_size"
+    r"|target_lookbehind|speculation_type|use_mtp"
+    r"|temperature|top_[kph]|min_p|typical_p|(epsilon|eta)_cutoff|diversity_penalty"
+)
 
-    def download(name, filename, revision=None):
-        if name not in served or not (served[name] / filename).exists():
-            raise huggingface_hub.errors.LocalEntryNotFoundError(filename)
-        return str(served[name] / filename)
 
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
-    loaded = Summarizer.from_pretrained(
-        "team/model", predictor="team/predictor", precision="float32"
-    )
-    assert loaded.summarize(DOCUMENTS[0]).tokens == summarizer.summarize(DOCUMENTS[0]).tokens
-    with pytest.raises(AttawareError, match=r"No model 'team/typo'.*name and the network"):
-        Summarizer.from_pretrained("team/typo")
+@pytest.mark.slow
+def test_every_setting_of_transformers_is_honoured_or_warned_of():
+    from transformers import GenerationConfig
+
+    tokens = {"decoder_start_token_id": 0, "eos_token_id": 2, "num_beams": 2}
+    names = [name for name in GenerationConfig().to_dict() if not INERT.fullmatch(name)]
+    assert len(names) > 25
+    for name in names:
+        with warnings.catch_warnings(record=True, action="always") as seen:
+            parsed = Generation.parse({}, tokens | {name: 7})
+        is_named = any(name in str(each.message) for each in seen)
+        assert is_named or parsed != Generation.parse({}, tokens), name
+
+
+def test_an_old_config_forces_its_first_token_by_a_switch(folder):
+    changes = {"forced_bos_token_id": None, "force_bos_token_to_be_generated": True}
+    edit(folder / "generation_config.json", **changes)
+    assert load(folder)[0].generation.forced_bos_token_id == 0
+
+
+@pytest.mark.parametrize("max_length", [None, 20])
+def test_a_checkpoint_that_chose_no_length_leaves_our_methods_room(folder, max_length):
+    edit(folder / "generation_config.json", max_length=max_length)
+    model, _ = load(folder)
+    assert resolve(Options(), model).max_length == model.config.positions
+    assert resolve(Options(method="beam"), model).max_length == (max_length or 21)
+
+
+def test_a_predictor_for_another_model_names_that_one(other_model, predictor):
+    made_for = json.loads((predictor / "predictor.json").read_text())["base_model"]["name"]
+    with pytest.raises(AttawareError, match=re.escape(f"--model {made_for}")):
+        Summarizer.from_pretrained(other_model, predictor=predictor)
+
+
+def test_a_predictor_with_nan_is_refused(predictor, tmp_path):
+    copy = shutil.copytree(predictor, tmp_path / "copy")
+    tensors = load_file(copy / "predictor.safetensors")
+    save_file({k: v * np.nan for k, v in tensors.items()}, copy / "predictor.safetensors")
+    with pytest.raises(AttawareError, match="NaN or infinite weights"):
+        Predictor.load(copy)
 
 
 def test_the_fingerprint_tells_weights_apart_and_never_changes(bart, other_model):

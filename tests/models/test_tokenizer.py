@@ -1,9 +1,13 @@
+import json
 import pickle
+import shutil
 
 import pytest
+import tokenizers
 
-from attaware_jax import AttawareError, AttawareWarning
-from attaware_jax.models.tokenizer import Tokenizer
+from attaware_jax import AttawareError, AttawareWarning, load
+from attaware_jax.models.tokenizer import Tokenizer, verbatim
+from tests import random_bart
 from tests.random_bart import BOS, EOS, PAD, byte_tokenizer
 
 
@@ -63,3 +67,31 @@ def test_the_pieces_spell_the_text_byte_by_byte(tokenizer):
 
 def test_a_pickled_tokenizer_still_reads_special_tokens_as_text(tokenizer):
     assert len(pickle.loads(pickle.dumps(tokenizer)).tokenize("</s>").tokens) == 6
+
+
+def test_a_fine_tunes_own_special_token_is_one_token_and_is_not_written(bart):
+    backend = random_bart.byte_tokenizer(260)
+    backend.add_special_tokens(["<turn>"])
+    tokenizer = Tokenizer(backend, 270, 128, bart.generation)
+    for each in (tokenizer, pickle.loads(pickle.dumps(tokenizer))):
+        tokens = each.tokenize("a<turn>b").tokens
+        assert tokens[2:-2].tolist() == [backend.token_to_id("<turn>")]
+        assert each.decode(tokens) == "ab"
+        assert len(each.tokenize("</s><pad><mask>").tokens) == 2 + len("</s><pad><mask>")
+
+
+def sentence_pieces(tmp_path, model, **settings):
+    pieces = ["<s>", "<pad>", "</s>", "<unk>", "<n>", "▁", ".", "▁spring", "Next", "a"]
+    backend = tokenizers.Tokenizer(tokenizers.models.Unigram([(p, -1.0) for p in pieces], 3))
+    backend.decoder = tokenizers.decoders.Metaspace()
+    folder = shutil.copytree(model, tmp_path / "copy")
+    backend.save(str(folder / "tokenizer.json"))
+    (folder / "tokenizer_config.json").write_text(json.dumps(settings))
+    return load(folder)[1]
+
+
+@pytest.mark.parametrize(("tidies", "text"), [(True, "spring.\nNext"), (False, "spring .\nNext")])
+def test_spaces_before_stops_and_pegasuss_line_breaks(tmp_path, model, tidies, text):
+    tokenizer = sentence_pieces(tmp_path, model, clean_up_tokenization_spaces=tidies)
+    assert tokenizer.decode([7, 5, 6, 4, 8]) == text
+    assert verbatim(tokenizer).decode([7, 5, 6, 4, 8]) == "spring .<n>Next"

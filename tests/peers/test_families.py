@@ -83,7 +83,7 @@ def test_a_checkpoint_that_transformers_saved_itself(ours, folder, tmp_path):
 
 
 @pytest.mark.real_weights
-@pytest.mark.parametrize("name", ["google-t5/t5-small", "google/flan-t5-base"])
+@pytest.mark.parametrize("name", ["google-t5/t5-small", "google/flan-t5-small"])
 def test_real_t5(name):
     from transformers import AutoTokenizer
 
@@ -94,6 +94,7 @@ def test_real_t5(name):
     summary, source = ours.summarize(ARTICLE, method="beam"), tokenizer(prefix + ARTICLE).input_ids
     assert summary.source_tokens.tolist() == source
     assert list(summary.tokens) == generate(theirs, source, **settings)[0, 1:].tolist()
+    assert summary.text == tokenizer.decode(summary.tokens, skip_special_tokens=True).strip()
     inputs = np.array([0, *summary.tokens])
     assert_same_logits_and_attention(ours, name, summary.source_tokens, inputs, 2e-3)
     assert ours.encode("One </s> two <pad>").source_tokens.tolist().count(1) == 1

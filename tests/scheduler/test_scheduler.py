@@ -1,3 +1,5 @@
+from functools import partial
+
 import jax
 import pytest
 
@@ -12,13 +14,13 @@ from tests.texts import DOCUMENTS
 def run_out_of_memory(monkeypatch, when):
     advance, calls = pool.advance, []
 
-    def failing(placement, classes, decoder, search, state, free):
+    def failing(static, decoder, search, state, free):
         calls.append(len(state.done))
         if when(calls):
             raise jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: Out of memory")
-        return advance(placement, classes, decoder, search, state, free)
+        return advance(*static)(decoder, search, state, free)
 
-    monkeypatch.setattr(pool, "advance", failing)
+    monkeypatch.setattr(pool, "advance", lambda *static: partial(failing, static))
     return calls
 
 

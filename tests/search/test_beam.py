@@ -10,7 +10,8 @@ from flax import struct
 from attaware_jax.models.placement import Placement
 from attaware_jax.scheduler.pool import Flattened, Pool, idle_copies
 from attaware_jax.search import beam
-from attaware_jax.search.loop import State, classes_of
+from attaware_jax.search.loop import State
+from attaware_jax.search.programs import shape_of
 from attaware_jax.search.scorers import AttentionAware, Likelihood
 from attaware_jax.search.stopping import NoPossibleGain
 from tests.search import toy
@@ -184,5 +185,5 @@ def test_plug_ins_with_as_many_fields_never_share_a_program():
     placement, state = Placement(jax.devices()[:1]), State(*[np.zeros(1, bool)] * 2, *[None] * 3)
     for plug_in in map(alike, range(300)):
         search = make_search(plug_in(1), 2, 7)
-        found, _ = idle_copies.eval_shape(placement, classes_of(search), (search, state), 1)
+        found, _ = idle_copies(shape_of(search), placement, 1).eval_shape((search, state))
         assert type(found.scorer) is plug_in

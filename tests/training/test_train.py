@@ -1,5 +1,6 @@
 import json
 import shutil
+import warnings
 
 import jax
 import numpy as np
@@ -213,3 +214,35 @@ def test_a_batch_that_does_not_fit_is_split_and_learns_the_same(
     monkeypatch.setattr(batches.Batches, "spare_memory", 8_000_000)
     assert_same_weights(fit(tmp_path), unbroken, 2e-4)
     assert {len(each) for each in parts} in ({2}, {4})
+
+
+@pytest.mark.parametrize("size", [None, 100])
+def test_a_predictor_that_was_deleted_or_cut_is_written_again(fit, unbroken, tmp_path, size):
+    folder = shutil.copytree(unbroken.folder, tmp_path / "copy")
+    weights = folder / "predictor.safetensors"
+    weights.write_bytes(weights.read_bytes()[:size]) if size else weights.unlink()
+    with warnings.catch_warnings(action="ignore", category=AttawareWarning):
+        assert_same_weights(fit(folder), unbroken, 0)
+
+
+def test_if_the_best_step_was_not_the_last_it_is_trained_again(fit, tmp_path):
+    options = {"epochs": 1, "learning_rate": 0}
+    assert fit(tmp_path, **options).step == 0
+    (tmp_path / "predictor.json").unlink()
+    with pytest.warns(AttawareWarning, match="training starts again"):
+        assert fit(tmp_path, **options).step == 0
+    assert [line["step"] for line in metrics(tmp_path, "validation")] == [0, 3]
+
+
+def test_a_cut_checkpoint_names_the_cure(fit, unbroken, tmp_path):
+    folder = shutil.copytree(unbroken.folder, tmp_path / "copy")
+    for path in folder.glob("checkpoints/*/state/**/d/*"):
+        path.write_bytes(path.read_bytes()[:20])
+    with pytest.raises(AttawareError, match=r"damaged or incomplete.*delete"):
+        fit(folder)
+
+
+def test_a_file_has_no_split_to_validate_on(tmp_path):
+    (tmp_path / "pairs.csv").write_text("text,summary\nIt rained.,Rain.\n")
+    with pytest.raises(AttawareError, match="has no splits"):
+        train(tmp_path / "pairs.csv", tmp_path / "out", validation_split="validation")
