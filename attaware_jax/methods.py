@@ -25,7 +25,7 @@ from attaware_jax.search.scorers import (
     mean_length_reward,
 )
 from attaware_jax.search.stopping import EnoughFinished, NoLikelyGain, NoPossibleGain, StoppingRule
-from attaware_jax.validation import Beams, Range, Samples, Size, check_value, listed
+from attaware_jax.validation import Beams, Range, Samples, Size, check_value, listed, truth
 
 Budget = Float[ArrayLike, "document source"]
 _Length = Annotated[int, Range(2, 2**31 - 1)]
@@ -88,8 +88,9 @@ def checkpoint_search(generation: GenerationConfig, **changes: Any) -> Search:
     check_value("generation", generation, GenerationConfig)
     settings = checkpoint_settings(generation) | changes
     penalty, rule = settings.pop("length_penalty"), settings.pop("stopping")
-    if "stopping" not in changes:  # One beam means greedy search.
-        rule = STOPPING_RULES["finished" if settings["beams"] == 1 else rule](penalty)
+    if "stopping" not in changes:
+        is_greedy = check_value("beams", settings["beams"], Beams) == 1
+        rule = STOPPING_RULES["finished" if is_greedy else rule](penalty)
     return make_search(generation, Likelihood(penalty), stopping=rule, **settings)
 
 
@@ -150,7 +151,7 @@ def make_constraints(
     chain += listed("offers", offers)
     if size := check_value("no_repeat_ngram_size", no_repeat_ngram_size, Size | None):
         chain.append(rules.NoRepeatedNgram(size))
-    if ban_bos and bos is not None and bos not in generation.end_tokens:
+    if truth("ban_bos", ban_bos) and bos is not None and bos not in generation.end_tokens:
         chain.append(rules.BanAfterFirst(bos))
     chain += [
         *listed("constraints", constraints),

@@ -10,14 +10,17 @@ Result = TypeVar("Result")
 
 def prefetch(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Like `map`, but a thread works on the next item while the caller uses this result."""
-    with ThreadPoolExecutor(1) as thread:
-        pending = []
+    thread, pending = ThreadPoolExecutor(1), []
+    try:
         for item in items:
             pending.append(thread.submit(function, item))
             if len(pending) > 1:
                 yield pending.pop(0).result()
         if pending:
             yield pending.pop().result()
+    finally:
+        # The garbage collector may get here while it holds the lock that a join would need.
+        thread.shutdown(wait=False, cancel_futures=True)
 
 
 def in_order(numbered: Iterable[tuple[int, Result]]) -> Iterator[Result]:

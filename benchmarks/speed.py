@@ -23,6 +23,7 @@ from benchmarks.systems import Setup
 
 Part = Literal["throughput", "scorer", "first", "growth", "phases"]
 _FIXED_LENGTH = 64
+_SLOW = ("transformers", "attaware-consensus")
 _GROWTH = 10  # Times as many articles.
 
 
@@ -41,8 +42,8 @@ class Benchmark:
     ctranslate2_batches: tuple[int, ...] = (8, 32)
     """Likewise."""
     rounds: int = 3
-    transformers_rounds: int = 3
-    """It is the slowest by far."""
+    slow_rounds: int = 3
+    """How many of them transformers and consensus, the slowest by far, take part in."""
     max_length: int | None = None
     """In place of the checkpoint's, to make `growth` quicker."""
     tiny: bool = False
@@ -137,7 +138,7 @@ class Run:
 
             for number in range(benchmark.rounds):
                 for setup in setups[:: (-1) ** number]:
-                    if setup.system == "transformers" and number >= benchmark.transformers_rounds:
+                    if setup.system in _SLOW and number >= benchmark.slow_rounds:
                         continue
                     untried = getattr(benchmark, f"{setup.system}_batches", [None])
                     sizes = [passes[setup][0]["batch"]] if number else untried

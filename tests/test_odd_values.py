@@ -174,5 +174,5 @@ def test_old_programs_are_freed(monkeypatch):
     client = jax.devices()[0].client
     before = len(client.live_executables())
     for size in range(1, 9):
-        assert double(size)(np.ones(size, np.float32))[0] == 2
+        assert double(size)(np.ones(size, np.float32)).tolist() == [2] * size
     assert len(client.live_executables()) - before <= 2

@@ -18,6 +18,7 @@ _LINES_SEARCHED_FOR_HEADER = 50
 _LONGEST_HEADER = 100_000
 _ROWS_THAT_PROVE_A_TABLE = 1000
 _NAME = re.compile(r"(\S+ ){0,5}\S*[^\s.!?]")  # And no sentence.
+_SENTENCE_END = re.compile(r"\w \w{4,}[.!?] ")
 
 Line = tuple[int, str | AttawareError]
 
@@ -34,6 +35,8 @@ def find_header(file: TextFile, columns: Columns, usual_delimiter: str = ",") ->
     for delimiter in dict.fromkeys(usual_delimiter + _DELIMITERS):
         widest = last = 0
         for number, line in lines:
+            if possible and line.count('"') % 2:  # The next lines are within a cell.
+                break
             names = [name.strip() for name in _split(line, delimiter)]
             width = sum(map(bool, names))
             if columns.could_be_header(names):
@@ -41,6 +44,8 @@ def find_header(file: TextFile, columns: Columns, usual_delimiter: str = ",") ->
                 # Under a line as wide, it is more likely a row with a cell such as "Report".
                 if width > widest or (is_sure and (known == width or not last)) or columns.document:
                     possible.append(Header(number, delimiter, names))
+                    if delimiter == usual_delimiter and is_sure and known == width:
+                        lines = lines[:number]  # Below it, other delimiters are text.
             widest, last = max(widest, width), width
     possible.sort(key=lambda header: header.line)
     return max(possible, key=lambda header: columns.familiarity(header.names), default=None)
@@ -55,7 +60,8 @@ def is_table(file: TextFile, columns: Columns) -> bool:
     is_markdown = header.delimiter == "|" and not header.names[0]
     # A spreadsheet pads a title with delimiters, and its "sep=" line ends in one.
     is_padded = all(line.endswith(header.delimiter) for line in above)
-    if columns.familiarity(header.names)[0] < 2 or is_markdown or not is_padded:
+    is_prose = any(map(_SENTENCE_END.search, header.names))
+    if columns.familiarity(header.names)[0] < 2 or is_markdown or is_prose or not is_padded:
         return False
     records = islice(csv_records(file, columns, header.delimiter), _ROWS_THAT_PROVE_A_TABLE)
     fits = [isinstance(cells, dict) or "encoding" in str(cells) for _, cells in records]

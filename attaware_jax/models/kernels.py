@@ -146,5 +146,6 @@ def find_fused(dtype: DTypeLike, heads: int, dim: int, placement: Placement) -> 
 
 def gelu(x: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
     """Exact GELU. `jax.nn.gelu` goes through erfc, which is slower."""
-    # Fused into the next product's reshape, it would be computed one number at a time.
-    return lax.optimization_barrier(0.5 * x * (1 + lax.erf(x * 0.5**0.5)))
+    activated = 0.5 * x * (1 + lax.erf(x * 0.5**0.5))
+    # Fused into the next product's reshape, a CPU would compute it one number at a time.
+    return lax.platform_dependent(activated, cpu=lax.optimization_barrier, default=lambda x: x)

@@ -1,6 +1,6 @@
 """A pretrained model as a pytree: encoding, teacher forcing, and the steps of a search."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -85,9 +85,7 @@ class Model(struct.PyTreeNode):
         pairs = {
             (_index("layer", layer, depth), _index("head", head, count))
             for each in _all_or(heads, "heads", count)
-            for layer, head in (
-                [each] if is_many(each) and np.shape(each) == (2,) else product(every, [each])
-            )
+            for layer, head in ([each] if _is_pair(each) else product(every, [each]))
         }
         chosen = tuple(sorted(pair for pair in pairs if pair[0] in every))
         if not chosen:
@@ -226,3 +224,7 @@ def _index(name: str, value: Any, count: int) -> int:
     if not -count <= check_value(f"A {name}", value, int) < count:
         raise AttawareError(f"There is no {name} {value}. Choose from 0 to {count - 1}.")
     return int(value) % count
+
+
+def _is_pair(value: Any) -> bool:
+    return is_many(value) and isinstance(value, Sized) and len(value) == 2

@@ -111,9 +111,12 @@ def fastest_integer_type(device: Any) -> Any:
         return jnp.int8
     x, weight = (jax.device_put(np.ones((rows, 1024), np.int8), device) for rows in (64, 1024))
 
+    handicaps = {jnp.int8: 1, jnp.uint8: _CLEARLY_FASTER, jnp.float32: _CLEARLY_FASTER}
+
     def seconds(dtype: Any) -> float:
         run = partial(jax.jit(project), x, store_integers(weight, dtype))
-        return min(timeit.repeat(lambda: run().block_until_ready(), number=1, repeat=12))
+        return min(timeit.repeat(lambda: run().block_until_ready(), number=1, repeat=4))
 
-    handicaps = {jnp.int8: 1, jnp.uint8: _CLEARLY_FASTER, jnp.float32: _CLEARLY_FASTER}
-    return min(handicaps, key=lambda dtype: handicaps[dtype] * seconds(dtype))
+    # In turns, so that another program's burst of work does not fall on one type alone.
+    trials = [(handicaps[dtype] * seconds(dtype), dtype) for dtype in [*handicaps] * 4]
+    return min(trials, key=lambda trial: trial[0])[1]

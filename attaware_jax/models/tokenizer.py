@@ -188,9 +188,10 @@ class Tokenizer:
             >>> tokenizer.decode(tokenizer("Fog.").tokens[0])
             'Fog.'
         """
-        ids = np.asarray(tokens if hasattr(tokens, "shape") else listed("tokens", tokens))
-        if ids.ndim != 1:
-            raise AttawareError(f"The tokens have shape {ids.shape}. Decode one row at a time.")
+        given = np.asarray(tokens) if hasattr(tokens, "shape") else listed("tokens", tokens)
+        if getattr(given, "ndim", 1) != 1 or any(map(is_many, given)):
+            raise AttawareError("The tokens are not one row of ids. Decode one row at a time.")
+        ids = np.asarray(given)
         if ids.size and (ids.dtype.kind not in "iu" or ids.min() < 0 or ids.max() >= 2**32):
             raise AttawareError("The tokens are not all ids. Give whole numbers from 0.")
         return self._tidied(self._texts([ids.tolist()])[0]).strip()

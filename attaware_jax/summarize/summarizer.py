@@ -33,7 +33,7 @@ from attaware_jax.summarize.steering import checked_budget
 from attaware_jax.summarize.styles import AnyPredictor
 from attaware_jax.summarize.summary import Hypothesis, Summary
 from attaware_jax.summarize.trace import Trace, encode_alone, trace_summary, trace_tokens
-from attaware_jax.validation import is_many, listed
+from attaware_jax.validation import is_many, listed, truth
 
 _PROGRESS_DELAY_SECONDS = 3
 _BATCHES_PER_STREAMED_CHUNK = 4
@@ -392,7 +392,7 @@ class Summarizer:
             with blaming(None if table.is_one_document else number):
                 pipeline.check(*each)
 
-        results, quiet = {}, table.is_one_document or not progress or None
+        results, quiet = {}, table.is_one_document or not truth("progress", progress) or None
         with progress_bar(
             total=len(rows), unit="doc", delay=_PROGRESS_DELAY_SECONDS, disable=quiet
         ) as bar:

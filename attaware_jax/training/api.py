@@ -108,6 +108,7 @@ def train(
     check_type("init", init, str | PathLike | Predictor | None, "a predictor, or its folder")
     if check_value("validation_split", validation_split, str | None) and validation is None:
         _check_splits(data, reading.split, validation_split)
+    precision = check_value("precision", precision, Precision | None)
     precision = precision or earlier_settings(folder).get("precision")
     earlier = Predictor.load(init, network=network) if isinstance(init, str | PathLike) else init
     frozen, tokenizer = load(

@@ -29,12 +29,11 @@ class Grid:
         check_fields(self)
         for name, values in vars(self).items():
             object.__setattr__(self, name, tuple(sorted(set(values))))
-        count = len(self.betas) * len(self.gammas) * len(self.blocking)
-        if not 0 < count <= MOST_ITEMS:
-            raise AttawareError(
-                f"The grid has {count:,} settings, and the limit is {MOST_ITEMS:,}. "
-                "Give at least one value each of betas, gammas and blocking, and not too many."
-            )
+            if not getattr(self, name):
+                raise AttawareError(f"{name} is empty. Give at least one value.")
+        if (count := len(self.betas) * len(self.gammas) * len(self.blocking)) > MOST_ITEMS:
+            problem = f"The grid has {count:,} settings, and the limit is {MOST_ITEMS:,}."
+            raise AttawareError(f"{problem} Give fewer betas or gammas.")
 
     def settings(self) -> list[Setting]:
         return [Setting(*each) for each in product(self.betas, self.gammas, self.blocking)]

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from attaware_jax import AttawareError, rows
@@ -64,7 +64,9 @@ def read(tmp_path_factory):
 
     def call(name, content):
         (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return [row.document for row in rows(folder / name)]
+        # A few words, half of them emoji and brackets, are too few to guess an encoding from.
+        encoding = None if isinstance(content, bytes) else "utf-8"
+        return [row.document for row in rows(folder / name, encoding=encoding)]
 
     return call
 
@@ -92,6 +94,8 @@ WRITERS = [
 
 
 @given(HEADERS, st.lists(st.tuples(TEXTS, TEXTS, TEXTS), min_size=1, max_size=5))
+@example(["Title", "body", "When"], [("a\nReport, rain", "text", "b"), ("c", "d", "e")])
+@example(["text"], [("id, Story", "", ""), ("ferry", "", "")])
 def test_any_table_comes_back_with_the_same_documents(read, header, cells):
     # A row that repeats the header is taken for the seam of two joined files.
     cells = [row[: len(header)] for row in cells if list(row[: len(header)]) != header]
@@ -103,6 +107,7 @@ def test_any_table_comes_back_with_the_same_documents(read, header, cells):
 
 
 @given(TEXTS, TEXTS)
+@example("café; Story; text", "café; Story; the")
 def test_any_prose_comes_back_as_one_document(read, first, second):
     text = f"It began. {first}\n{second} and it ended."
     assert read("a.txt", text) == ["\n".join(line.rstrip() for line in text.split("\n"))]

@@ -81,7 +81,11 @@ def test_a_neighbour_in_the_spare_slots_changes_no_bit(bart):
     ("precision", "error", "share_of_bytes"),
     [("bfloat16", 0.2, 0.75), ("float16", 0.03, 0.75), ("int8", 0.7, 0.65)],
 )
-def test_narrow_precisions_are_smaller_and_close(model, bart, precision, error, share_of_bytes):
+def test_narrow_precisions_are_smaller_and_close(
+    model, bart, precision, error, share_of_bytes, monkeypatch
+):
+    # An old jax holds integers as floats, if it multiplies those faster.
+    monkeypatch.setattr("attaware_jax.models.loading.fastest_integer_type", lambda device: np.int8)
     narrow = load(model, precision=precision)[0]
     logits, attention, _ = teacher_force(narrow)
     assert logits.dtype == attention.dtype == np.float32

@@ -206,7 +206,9 @@ def test_a_predictor_for_another_model_names_that_one(other_model, predictor):
 def test_a_predictor_with_nan_is_refused(predictor, tmp_path):
     copy = shutil.copytree(predictor, tmp_path / "copy")
     tensors = load_file(copy / "predictor.safetensors")
-    save_file({k: v * np.nan for k, v in tensors.items()}, copy / "predictor.safetensors")
+    save_file(
+        {k: np.full_like(v, np.nan) for k, v in tensors.items()}, copy / "predictor.safetensors"
+    )
     with pytest.raises(AttawareError, match="NaN or infinite weights"):
         Predictor.load(copy)
 
