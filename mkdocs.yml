@@ -8,6 +8,7 @@ nav:
   - index.md
   - usage.md
   - steering.md
+  - citations.md
   - explaining.md
   - files.md
   - training.md

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from attaware_jax.models.loading import load
     from attaware_jax.models.model import Model
     from attaware_jax.models.tokenizer import Tokenizer
+    from attaware_jax.summarize.sentences import Sentence, Source
     from attaware_jax.summarize.summarizer import Summarizer
     from attaware_jax.summarize.summary import Hypothesis, Summary
     from attaware_jax.summarize.trace import Trace
@@ -38,6 +39,8 @@ __all__ = [
     "Model",
     "Predictor",
     "Row",
+    "Sentence",
+    "Source",
     "Summarizer",
     "Summary",
     "Tokenizer",
@@ -71,6 +74,7 @@ _HOMES = {
     "models.loading": ["load"],
     "models.model": ["Model"],
     "models.tokenizer": ["Tokenizer"],
+    "summarize.sentences": ["Sentence", "Source"],
     "summarize.summarizer": ["Summarizer"],
     "summarize.summary": ["Hypothesis", "Summary"],
     "summarize.trace": ["Trace"],

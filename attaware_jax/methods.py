@@ -208,6 +208,7 @@ class DecodeConfig:
     gamma: float = 0.0
     weight: float = 0.0
     samples: int = 0
+    safeguards: tuple[str, ...] = ()
 
     def traced(self, *names: str) -> list[Float[np.ndarray, "1"]]:
         """As one document's arrays, so that documents with other numbers can share a batch."""

@@ -18,6 +18,7 @@ from typing import Any, Literal
 import numpy as np
 import tyro
 
+from attaware_jax.models.choices import DEFAULT_MODEL
 from benchmarks.processes import ROOT, Finished, converse, print_header, print_row, run_python
 from benchmarks.systems import Setup
 
@@ -33,6 +34,8 @@ class Benchmark:
 
     articles: tyro.conf.Positional[Path | None] = None
     """Any file that `attaware summarize` reads."""
+    model: str = DEFAULT_MODEL
+    """For the articles. Each needs a --work folder of its own."""
     count: int = 32
     parts: tuple[Part, ...] = ("throughput", "scorer", "first", "growth", "phases")
     only: str = ""
@@ -114,7 +117,7 @@ class Run:
                     own[0]["batch"] or "default",
                     _spread([each["seconds"] / count for each in own]),
                     _spread([b["seconds"] / a["seconds"] for a, b in pairs]),
-                    own[-1]["gib"],
+                    own[0]["gib"],
                     f"{same}/{count}",
                 )
 

@@ -10,6 +10,7 @@ import jax
 import numpy as np
 
 import attaware_jax as aa
+from attaware_jax.models.choices import DEFAULT_MODEL
 from benchmarks.systems import convert_for_ctranslate2
 from tests import random_bart, texts
 
@@ -27,9 +28,9 @@ def write_large(folder: Path, layers: int = 12, **changes: int) -> Path:
     return random_bart.write(folder, scale=0.03, generation={"max_length": 142}, **settings)
 
 
-def real(articles: str, count: int) -> dict[str, Any]:
+def real(articles: str, count: int, model: str) -> dict[str, Any]:
     texts = [row.document for row in aa.rows(articles, limit=count)]
-    return {"model": "facebook/bart-large-cnn", "texts": texts}
+    return {"model": model, "texts": texts}
 
 
 def random(work: Path, count: int, tiny: bool) -> dict[str, Any]:
@@ -46,9 +47,11 @@ def random(work: Path, count: int, tiny: bool) -> dict[str, Any]:
     return {"model": str(model), "predictor": str(predictor), "length": 64, "texts": made_up}
 
 
-def prepare(articles: str | None, work: str, count: int, tiny: bool, **_: Any) -> dict[str, Any]:
+def prepare(
+    articles: str | None, work: str, count: int, tiny: bool, model: str = DEFAULT_MODEL, **_: Any
+) -> dict[str, Any]:
     Path(work).mkdir(parents=True, exist_ok=True)
-    found = real(articles, count) if articles else random(Path(work), count, tiny)
+    found = real(articles, count, model) if articles else random(Path(work), count, tiny)
     if all(map(importlib.util.find_spec, ("ctranslate2", "torch"))):
         convert_for_ctranslate2(found["model"], Path(work))
     device = jax.devices()[0]

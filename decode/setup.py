@@ -29,6 +29,17 @@ class Pair(NamedTuple):
     summary: str
 
 
+class Unguarded(Summarizer):
+    """With no safeguards, as the stored scores were made."""
+
+    def summarize(self, documents: Any, **options: Any) -> Any:
+        return super().summarize(documents, safeguards=(), **options)
+
+    def compare(self, documents: Any, systems: Any, **options: Any) -> Any:
+        systems = {name: {**each, "safeguards": ()} for name, each in systems.items()}
+        return super().compare(documents, systems, **options)
+
+
 @dataclass(frozen=True)
 class Setup:
     """The same command resumes an interrupted run."""
@@ -43,9 +54,9 @@ class Setup:
     predictor: str | None = None
     precision: Precision = "float32"
 
-    def summarizer(self) -> Summarizer:
+    def summarizer(self, is_guarded: bool = False) -> Summarizer:
         warnings.simplefilter("ignore", AttawareWarning)  # Many articles are cut, as in the paper.
-        return Summarizer.from_pretrained(
+        return (Summarizer if is_guarded else Unguarded).from_pretrained(
             self.model, predictor=self.predictor, precision=self.precision
         )
 
@@ -66,6 +77,7 @@ def identify(predictor: str) -> str:
         if (folder / "predictor.json").exists():
             weights = hashlib.sha256((folder / "predictor.safetensors").read_bytes()).hexdigest()
             tuned = json.loads((folder / "predictor.json").read_text()).get("decoding") or {}
+            tuned.pop("guarded_beta", None)  # The runs that pin a style have no safeguards.
             return " ".join([weights[:16], *(f"{key}={value:g}" for key, value in tuned.items())])
     return predictor
 

@@ -45,6 +45,7 @@ def oracle(bart, tokenizer, source):
     return aa.oracle_budget(bart, source, *tokenizer.targets(REFERENCES[:4]))
 
 
+@pytest.mark.slow
 def test_it_gives_the_text_levels_tokens_and_a_second_beta_compiles_nothing(
     bart, tokenizer, trained, summarizer, compilations
 ):

@@ -70,6 +70,7 @@ def calls(summarizer, model, predictor, tmp_path, monkeypatch):
         "warm_up": (summarizer.warm_up, {}, ["length", "beams"]),
         "encode": (summarizer.encode, {"documents": TEXT}, []),
         "trace": (summarizer.trace, {"document": TEXT, "summary": "A bell."}, []),
+        "cite": (summarizer.cite, {"document": TEXT, "summary": "A bell."}, []),
         "explain": (summarizer.explain, {"summary": TEXT}, ["length"]),
         "Summarizer": (aa.Summarizer, {"model": bart, "tokenizer": tokenizer}, []),
         "from_pretrained": (aa.Summarizer.from_pretrained, {"model": model}, []),
@@ -118,7 +119,7 @@ def test_public_functions(calls):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("command", ["summarize", "explain", "train", "tune", "evaluate"])
+@pytest.mark.parametrize("command", ["summarize", "cite", "explain", "train", "tune", "evaluate"])
 def test_flags(calls, command, model, tmp_path, capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "300")
     with pytest.raises(SystemExit):

@@ -48,6 +48,7 @@ def _named(module: Any, names: str | list[str]) -> list[Any]:
 
 SECTIONS = {
     "Summarising": _named(aa, "Summarizer Summary Hypothesis EncodedDocument Trace Explanation"),
+    "Citations": _named(aa, "Sentence Source"),
     "Models": _named(aa, "load Model Encoded Tokenizer"),
     "Budgets": _named(aa, "Predictor Features oracle_budget sampled_budget budget_loss"),
     "Making a search": _named(aa, "make_search checkpoint_search make_sampling make_constraints"),

@@ -177,6 +177,12 @@ class Predictor(nnx.Module):
         return {k: check_value(k, tuned[k], kind) for k, kind in _TUNED.items() if k in tuned}
 
     @property
+    def _guarded_decoding(self) -> dict[str, Any]:
+        """A shipped style may have a second β, chosen under a limit on invention."""
+        beta = self._fields.get("decoding", {}).get("guarded_beta")
+        return {} if beta is None else {"beta": check_value("guarded_beta", beta, _TUNED["beta"])}
+
+    @property
     def pooling(self) -> Pooling:
         """That of the model that it was made for. `model.with_pooling` takes it."""
         return tuple(map(tuple, self._fields.get("pooling", ()))) or None

@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
+from attaware_jax.cli.cite import Cite
 from attaware_jax.cli.evaluate import Evaluate
 from attaware_jax.cli.explain import Explain
 from attaware_jax.cli.flags import UsageError, parse
@@ -22,6 +23,7 @@ from attaware_jax.version import __version__
 FAILED, USAGE, BAD_ROWS, INTERRUPTED, PIPE_CLOSED = 1, 2, 3, 130, 141
 _COMMANDS: dict[str, Any] = {
     "summarize": Summarize,
+    "cite": Cite,
     "explain": Explain,
     "train": Train,
     "tune": Tune,

@@ -1,14 +1,19 @@
 """What `-o` names, as a shell user means it."""
 
 import os
+import sys
+from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from attaware_jax.cluster import Cluster
 from attaware_jax.errors import AttawareError
+from attaware_jax.runs.output import OutputFormat
 from attaware_jax.validation import check_value
 
 if TYPE_CHECKING:
     from attaware_jax.data.rows import Rows
+    from attaware_jax.runs.file_run import FileRun, Start
 
 
 def output_file(name: str | None, table: "Rows", location: str) -> Path | None:
@@ -21,6 +26,29 @@ def output_file(name: str | None, table: "Rows", location: str) -> Path | None:
     if path.is_dir() or name.endswith(("/", os.sep)):
         raise AttawareError(f"{name} is a folder. Give the name of a file in it.")
     return path
+
+
+def resumed_record(name: str | None, overwrite: bool) -> dict[str, Any]:
+    """That of the run which this output goes on with. Empty for a new one."""
+    from attaware_jax.runs.run_output import earlier_record, record_path
+
+    path = check_value("The output", name or "-", Path)
+    return earlier_record(path, overwrite) if path.is_file() and record_path(path).is_file() else {}
+
+
+def write_rows(
+    job: "FileRun",
+    path: Path | None,
+    format: OutputFormat | None,
+    start: "Start",
+    cluster: Cluster,
+    overwrite: bool,
+) -> int:
+    """A file can be resumed, and a pipe or a device cannot. Gives the number of bad rows."""
+    if path is not None and (path.is_file() or not path.exists()):
+        return job.to_file(path, format, start, cluster, overwrite)
+    with path.open("wb") if path else nullcontext(sys.stdout.buffer) as stream:
+        return job.to_stream(stream, format, start)
 
 
 def check_is_folder(path: Path | None) -> None:

@@ -16,7 +16,7 @@ from attaware_jax.validation import Count, check_fields
 Phrases = Annotated[tyro.conf.UseAppendAction[tuple[str, ...]], tyro.conf.arg(metavar="PHRASE")]
 Spans = Annotated[tyro.conf.UseAppendAction[tuple[str, ...]], tyro.conf.arg(metavar="START:END")]
 
-_COLUMNS = ("length", "focus", "avoid", "style", "budget", "ban", "start_with")
+_COLUMNS = ("length", "about", "focus", "avoid", "style", "budget", "ban", "start_with")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +25,8 @@ class SteeringFlags:
 
     length: Count | None = None
     """The length to aim for, in --length-unit."""
+    about: str | None = None
+    """A topic or a question. Only the passages on it are summarised."""
     focus: Phrases = ()
     """Bring in the sentences that hold this phrase."""
     avoid: Phrases = ()
@@ -41,6 +43,8 @@ class SteeringFlags:
     """The summary's first words."""
     length_column: str | None = None
     """A column of lengths."""
+    about_column: str | None = None
+    """A column of topics or questions."""
     focus_column: str | None = None
     """A column of phrases, [start, end] spans, or lists of them."""
     avoid_column: str | None = None
@@ -66,6 +70,7 @@ class SteeringFlags:
     def for_all_rows(self) -> dict[str, Any]:
         values = {
             "length": self.length,
+            "about": self.about,
             "focus": [*self.focus, *map(_span, self.focus_span)],
             "avoid": [*self.avoid, *map(_span, self.avoid_span)],
             "style": self.style and _style(self.style),
@@ -87,7 +92,11 @@ def _parsed(name: str, value: Any) -> Any:
     """A CSV cell holds as text what JSON and Parquet hold as numbers and lists."""
     if name == "length":
         return (isinstance(value, str | float | Decimal) and _length(str(value).strip())) or value
-    if name != "start_with" and isinstance(value, str) and value.lstrip()[:1] in "[{":
+    if (
+        name not in ("about", "start_with")
+        and isinstance(value, str)
+        and value.lstrip()[:1] in "[{"
+    ):
         try:
             return json.loads(value)
         except (ValueError, RecursionError):

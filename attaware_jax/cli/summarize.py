@@ -2,26 +2,30 @@
 
 import os
 import re
-import sys
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext, suppress
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from contextlib import closing, contextmanager, suppress
+from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import tyro
 
 from attaware_jax.cli import runtime
 from attaware_jax.cli.flags import ClusterFlags, ModelFlags
-from attaware_jax.cli.outputs import output_file
+from attaware_jax.cli.outputs import output_file, resumed_record, write_rows
 from attaware_jax.cli.steering import SteeringFlags
 from attaware_jax.cluster import Cluster
 from attaware_jax.data.input import InputOptions
 from attaware_jax.errors import AttawareError, quietly
 from attaware_jax.runs.output import OutputFormat
-from attaware_jax.runs.resuming import CHECKPOINT_READING, as_it_began, readings
+from attaware_jax.runs.resuming import (
+    CHECKPOINT_READING,
+    as_it_began,
+    load_arguments,
+    readings,
+    revision_asked,
+)
 from attaware_jax.summarize.options import Options
-from attaware_jax.validation import Count, check_fields, check_value
+from attaware_jax.validation import Count, check_fields
 
 if TYPE_CHECKING:
     from attaware_jax.data.rows import Rows
@@ -42,6 +46,8 @@ class Summarize:
     """Start again, whatever the output holds."""
     keep_columns: bool = False
     """Copy the input's other columns to the output."""
+    bullets: bool = False
+    """Write each summary as a list, with a sentence to each line."""
     n_best: Count | None = None
     """Add the texts of so many of the best hypotheses to each row."""
     shard: Annotated[str | None, tyro.conf.arg(metavar="I/N")] = None
@@ -72,26 +78,31 @@ class Summarize:
         return Cluster(int(match[1]), int(match[2]))
 
     def run(self) -> int:
-        with open_rows(self.input, self._reading(), self.decoding, self.steering) as table:
+        record = resumed_record(self.output, self.overwrite)
+        return self._as_it_began(record)._run(record)
+
+    def _as_it_began(self, record: dict[str, Any]) -> "Summarize":
+        if not record or self.decoding.safeguards is not None:
+            return self
+        safeguards = record["settings"].get("safeguards", ())
+        return replace(self, decoding=replace(self.decoding, safeguards=safeguards))
+
+    def _run(self, record: dict[str, Any]) -> int:
+        with open_rows(self.input, self._reading(record), self.decoding, self.steering) as table:
             path, format = output_file(self.output, table, self.input), self.output_format
             job, cluster = self._job(table), runtime.start(self.cluster)
-            if path is not None and (path.is_file() or not path.exists()):
-                return job.to_file(path, format, self._start, cluster, self.overwrite)
-            with path.open("wb") if path else nullcontext(sys.stdout.buffer) as stream:
-                return job.to_stream(stream, format, self._start)
+            return write_rows(job, path, format, self._start, cluster, self.overwrite)
 
     def _job(self, table: "Rows") -> "FileRun":
         from attaware_jax.runs.file_run import FileRun
+        from attaware_jax.runs.forms import of_summaries
 
-        return FileRun(table, self.steering, self.block(), self.keep_columns, self.n_best)
+        is_steered = bool(self.steering.for_all_rows() or self.steering.columns)
+        form = of_summaries(self.decoding, is_steered, self.n_best, self.bullets)
+        return FileRun(table, self.steering, self.block(), self.keep_columns, form)
 
-    def _reading(self) -> InputOptions:
+    def _reading(self, record: dict[str, Any]) -> InputOptions:
         """As the run that is resumed read its input."""
-        from attaware_jax.runs.run_output import earlier_record, record_path
-
-        path = check_value("The output", self.output or "-", Path)
-        is_resumed = path.is_file() and record_path(path).is_file()
-        record = earlier_record(path, self.overwrite) if is_resumed else {}
         ways = list(readings(self.reading, record))
         can_be_read_again = os.path.isfile(self.input) or os.path.isdir(self.input)
         for way in ways if len(ways) > 1 and can_be_read_again else ():
@@ -102,18 +113,14 @@ class Summarize:
         return ways[0]
 
     def _start(self, record: dict[str, Any]) -> tuple[Any, dict[str, Any], dict[str, Any]]:
-        """A resumed run keeps its precision, its batch size and the very commit of its model."""
         from attaware_jax.summarize.pipeline import Pipeline
         from attaware_jax.summarize.preparing import recorded_settings
         from attaware_jax.summarize.summarizer import Summarizer
 
-        flags, recorded = asdict(self.model), record.get("settings", {})
-        flags["precision"] = self.model.precision or recorded.get("precision")
-        revision = self.model.revision or recorded.get("revision")
-        if (record.get("model_name"), recorded.get("revision")) == (self.model.model, revision):
-            flags["revision"] = record.get("model_commit") or self.model.revision
-        summarizer = Summarizer.from_pretrained(**flags, predictor=self.predictor)
-        summarizer = as_it_began(summarizer, recorded)
+        flags = asdict(self.model)
+        arguments = load_arguments(flags, record)
+        summarizer = Summarizer.from_pretrained(**arguments, predictor=self.predictor)
+        summarizer = as_it_began(summarizer, record.get("settings", {}))
         pipeline = Pipeline(
             *(summarizer.model, summarizer.tokenizer, summarizer.predictor),
             systems=[asdict(self.decoding) | self.steering.for_all_rows()],
@@ -125,7 +132,7 @@ class Summarize:
             "model_commit": summarizer.model.revision,
             "batch_size": pipeline.scheduler.batch_size,
         }
-        settings = recorded_settings(*pipeline.blanks) | {"revision": revision}
+        settings = recorded_settings(*pipeline.blanks) | {"revision": revision_asked(flags, record)}
         return pipeline, settings | CHECKPOINT_READING, notes
 
 

@@ -31,7 +31,7 @@ class Header(NamedTuple):
 
 def find_header(file: TextFile, columns: Columns, usual_delimiter: str = ",") -> Header | None:
     """The line and delimiter that give the most known column names. A title may stand above."""
-    lines, possible = _first_lines(file), []
+    lines, possible = _first_lines(file), list[Header]()
     for delimiter in dict.fromkeys(usual_delimiter + _DELIMITERS):
         widest = last = 0
         for number, line in lines:

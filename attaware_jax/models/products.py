@@ -14,7 +14,7 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, Int, Int8, Num
 
 _FEW_ROWS, _TILE = 128, 8
-_WHOLE_TILE = 16  # A row's sums are the same to the bit in any number of these.
+_WHOLE_TILE = 16  # Rows are skipped so many at a time.
 _LARGE_MATRIX = 2**18
 _UNSIGNED_ZERO = 128
 _CLEARLY_FASTER = 1.5

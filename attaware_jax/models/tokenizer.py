@@ -85,7 +85,8 @@ class Tokenizer:
         # A SentencePiece model has its special tokens among its ordinary pieces too.
         special = (id for id, each in backend.get_added_tokens_decoder().items() if each.special)
         unknown = backend.token_to_id("<unk>")
-        self._special, self._unknown = ([], 0) if unknown is None else (list(special), unknown)
+        self._special = [] if unknown is None else list(special)
+        self.unknown_token = -1 if unknown is None else unknown
         self._pad = backend.token_to_id("<pad>") or 0
         probe = backend.encode("a")
         first = probe.special_tokens_mask.index(0)
@@ -172,7 +173,7 @@ class Tokenizer:
                 parts.append(np.column_stack([np.array(encoding.ids, np.int32), start + spans]))
             total, start = total + len(encoding), end
         kept = np.concatenate(parts)[:limit]
-        tokens = np.where(np.isin(kept[:, 0], self._special), self._unknown, kept[:, 0])
+        tokens = np.where(np.isin(kept[:, 0], self._special), self.unknown_token, kept[:, 0])
         if tokens.max(initial=0) >= self._vocab_size:  # JAX would read another row in silence.
             token = self._backend.id_to_token(tokens.max())
             raise AttawareError(

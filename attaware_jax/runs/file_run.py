@@ -1,13 +1,13 @@
-"""Carries an input's rows through a pipeline, to a stream or a resumable file."""
+"""Carries an input's rows through a worker, to a stream or a resumable file."""
 
 import hashlib
 import sys
 from array import array
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, Protocol
+from typing import IO, Any, Protocol
 
 from tqdm import tqdm
 
@@ -17,19 +17,20 @@ from attaware_jax.data.rows import Row, Rows, Unchecked
 from attaware_jax.errors import AttawareError, warn
 from attaware_jax.prefetch import in_order
 from attaware_jax.progress import progress_bar
+from attaware_jax.runs.forms import Form, Record
 from attaware_jax.runs.output import Layout, OutputFormat, format_for, json_line
 from attaware_jax.runs.run_output import RunOutput
-from attaware_jax.summarize.summary import Summary
 
-if TYPE_CHECKING:
-    from attaware_jax.summarize.pipeline import Pipeline
 
-Record = dict[str, Any]
-# From an earlier record, if any: the pipeline, the settings that decide its results, and notes.
-Start = Callable[[Record], tuple["Pipeline", Record, Record]]
+class Worker(Protocol):
+    def run(
+        self, documents: Iterable[tuple[Row, Sequence[Record]]], skip: Container[int]
+    ) -> Iterator[tuple[int, list[Any] | AttawareError]]:
+        """Each row's number, and its error or a list of its one result, in any order."""
 
-_FIELDS = ("id", "summary", "tokens", "tokens_cut", "hit_cap", "warnings", "error")
-_STEERED = ("length_asked", "length_reached", "unsupported")
+
+# From an earlier record, if any: the worker, the settings that decide its results, and notes.
+Start = Callable[[Record], tuple[Worker, Record, Record]]
 
 
 class RowSteering(Protocol):
@@ -47,16 +48,10 @@ class FileRun:
     """Reads the whole input once first, so that a fault in it shows before any work is done."""
 
     def __init__(
-        self,
-        table: Rows,
-        steering: RowSteering,
-        shard: Cluster,
-        keep_columns: bool,
-        n_best: int | None,
+        self, table: Rows, steering: RowSteering, shard: Cluster, keep_columns: bool, form: Form
     ) -> None:
-        self._table, self._steering, self._shard, self._n_best = table, steering, shard, n_best
-        is_steered = bool(steering.for_all_rows() or steering.columns)
-        self._fields = [*_FIELDS, *_STEERED * is_steered, *["n_best"] * bool(n_best)]
+        self._table, self._steering, self._shard, self._form = table, steering, shard, form
+        self._fields = list(form.fields)
         self._kept: dict[str, str] = {}
         self._keeps_columns, self._hashes = keep_columns, array("q")
         digest = hashlib.sha256()
@@ -73,11 +68,11 @@ class FileRun:
 
     def to_stream(self, stream: IO[bytes], format: OutputFormat | None, start: Start) -> int:
         """Gives the number of bad rows."""
-        is_plain = self._table.is_one_document and not self._n_best
-        layout, bad_rows = Layout(format or ("lines" if is_plain else "jsonl"), self._fields), 0
-        pipeline, _, _ = start({})
+        is_plain = self._table.is_one_document and self._form.is_plain
+        layout, bad_rows = self._layout(format or ("lines" if is_plain else "jsonl")), 0
+        worker, _, _ = start({})
         stream.write(layout.header())
-        for row in in_order(self._results(pipeline, range(len(self._block)), ())):
+        for row in in_order(self._results(worker, range(len(self._block)), ())):
             bad_rows += row["error"] is not None
             with tqdm.external_write_mode():
                 stream.write(layout.line(row))
@@ -92,30 +87,35 @@ class FileRun:
         cluster: Cluster,
         overwrite: bool,
     ) -> int:
-        count, layout = len(self._block), Layout(format or format_for(path), self._fields)
+        count, layout = len(self._block), self._layout(format or format_for(path))
         settings = {
             "input": self.digest,
             "shard": f"{self._shard.index}/{self._shard.size}",
             "output_format": layout.format,
             "fields": self._fields,
-            "n_best": self._n_best,
+            **self._form.settings,
             "steering": self._steering.for_all_rows(),
         }
         with closing(RunOutput(path, layout, count, cluster, overwrite)) as output:
             output.check(output.record.get("settings", {}) | settings)  # Before the slow loading.
-            pipeline, decoding, notes = start(output.record)
+            worker, decoding, notes = start(output.record)
             output.check(settings | decoding)
             if (bad_rows := output.earlier_bad_rows()) is not None:
                 print(f"attaware: {path} is already complete.", file=sys.stderr)
                 return bad_rows
             notes |= {"input_name": self._table.name, "encoding": self._table.encoding}
             output.begin(settings | decoding, notes)
-            for number, row in self._results(pipeline, cluster.share(count), output.journal):
+            for number, row in self._results(worker, cluster.share(count), output.journal):
                 output.add(number, row)
             return output.finish()
 
+    def _layout(self, format: OutputFormat) -> Layout:
+        if format == "lines" and "sentences" in self._form.fields:
+            raise AttawareError("Plain text has no room for citations. Write .jsonl or .csv.")
+        return Layout(format, self._fields, self._form.settings.get("bullets", False))
+
     def _results(
-        self, pipeline: "Pipeline", share: range, done: Container[int]
+        self, worker: Worker, share: range, done: Container[int]
     ) -> Iterator[tuple[int, Record]]:
         pending: dict[int, Row] = {}
         skip = _Shifted(done, share.start)
@@ -136,7 +136,7 @@ class FileRun:
             disable=is_single or share.start > 0,
         )
         with bar:
-            for number, found in pipeline.run(documents(), skip):
+            for number, found in worker.run(documents(), skip):
                 row, result = pending.pop(number), found[0] if isinstance(found, list) else found
                 if is_single and isinstance(result, AttawareError):
                     raise result
@@ -170,20 +170,12 @@ class FileRun:
                 )
             yield self._table.checked(cells)
 
-    def _output_row(self, row: Row, result: Summary | AttawareError) -> Record:
+    def _output_row(self, row: Row, result: Any) -> Record:
         values: Record = {"id": row.id, "warnings": []}
         if isinstance(result, AttawareError):
             values["error"] = f"{row.place}: {result}"
         else:
-            values |= {
-                "summary": result.text,
-                "tokens": len(result.tokens),
-                "tokens_cut": result.tokens_cut,
-                "hit_cap": result.hit_cap,
-                "warnings": list(result.warnings),
-                "n_best": [each.text for each in result.hypotheses[: self._n_best]],
-            }
-            values |= {name: getattr(result, name) for name in _STEERED if name in self._fields}
+            values |= self._form.values(result) | {"warnings": list(result.warnings)}
         values |= {field: row.others.get(name) for name, field in self._kept.items()}
         return {field: values.get(field) for field in self._fields}
 

@@ -41,6 +41,7 @@ def format_for(path: Path) -> OutputFormat:
 class Layout:
     format: OutputFormat
     fields: Sequence[str]
+    has_lists: bool = False  # In plain text they keep their lines, with a blank one after each.
 
     def header(self) -> bytes:
         # Without the byte-order mark, Excel reads UTF-8 as a legacy encoding.
@@ -49,6 +50,8 @@ class Layout:
     def line(self, row: dict[str, Any]) -> bytes:
         if self.format == "csv":
             return _encode(_csv_line([row.get(field) for field in self.fields]))
+        if self.format == "lines" and self.has_lists:
+            return _encode((row["summary"] or "") + "\n\n")
         if self.format == "lines":
             return _encode(" ".join((row["summary"] or "").splitlines()) + "\n")
         return json_line(row)

@@ -23,6 +23,20 @@ def readings(options: InputOptions, record: Mapping[str, Any]) -> Iterator[Input
             yield from (replace(options, format="text"), replace(options, format="csv"))
 
 
+def load_arguments(flags: Mapping[str, Any], record: Mapping[str, Any]) -> dict[str, Any]:
+    """A resumed run keeps its precision and the very commit of its model."""
+    recorded = record.get("settings", {})
+    arguments = {**flags, "precision": flags["precision"] or recorded.get("precision")}
+    earlier = record.get("model_name"), recorded.get("revision")
+    if earlier == (flags["model"], revision_asked(flags, record)):
+        arguments["revision"] = record.get("model_commit") or flags["revision"]
+    return arguments
+
+
+def revision_asked(flags: Mapping[str, Any], record: Mapping[str, Any]) -> str | None:
+    return flags["revision"] or record.get("settings", {}).get("revision")
+
+
 def as_it_began(summarizer: "Summarizer", settings: Mapping[str, Any]) -> "Summarizer":
     """For a run of release 0.1.0, with the checkpoint as that release read it."""
     if not settings or CHECKPOINT_READING.keys() <= settings.keys():

@@ -16,6 +16,7 @@ from attaware_jax.runs.journal import Journal
 from attaware_jax.runs.output import Layout
 
 FORMAT_VERSION = 1
+_UNRECORDED = {"safeguards": [], "bullets": False}  # What a record without them means.
 _CURE = "Choose another output, or pass --overwrite to start again."
 
 
@@ -53,7 +54,8 @@ class RunOutput:
 
     def check(self, settings: dict[str, Any]) -> None:
         """Refuse settings other than those that the run began with."""
-        if changes := differences(self.record.get("settings", {}), settings):
+        implied = {name: value for name, value in _UNRECORDED.items() if name in settings}
+        if self.record and (changes := differences(implied | self.record["settings"], settings)):
             raise AttawareError(f"{self.path} belongs to another run: {changes}. {_CURE}")
 
     def earlier_bad_rows(self) -> int | None:

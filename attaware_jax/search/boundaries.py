@@ -1,4 +1,4 @@
-"""Constraints that act where a sentence ends: one ends the summary, the other opens the next."""
+"""Constraints that act where a sentence ends: they end the summary, or open the next."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,9 @@ from flax import struct
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from attaware_jax.search.constraints import LogProbs
-from attaware_jax.search.loop import EndTokens, Step, per_document, recent_tokens
+from attaware_jax.search.loop import EndTokens, Step, per_document, recent_tokens, take
+
+Positions = Bool[Array, "document beam position"]
 
 _SAID = 0.5  # A sentence is in a beam that has this share of its own tokens.
 
@@ -25,18 +27,27 @@ class Punctuation(NamedTuple):
 
     def ends_sentence(self, log_probs: LogProbs, step: Step) -> Bool[Array, "document beam"]:
         """The model's likeliest next token tells "in 2019." from the start of "2019.5"."""
-        third, second, last = map(self._of, jnp.moveaxis(recent_tokens(step, 3), 2, 0))
+        has_stop, is_abbreviated = (each[..., -1] for each in self._stops(recent_tokens(step, 3)))
         likeliest = self._of(log_probs.argmax(axis=-1))
-        is_abbreviated = last.stop & (second.abbreviation | (second.letter & third.stop))
-        has_stop = last.stop | (last.closing_mark & second.stop)
         return (likeliest.ends_text | (has_stop & likeliest.starts_word)) & ~is_abbreviated
+
+    def closes(self, tokens: Int[Array, "document beam position"]) -> Positions:
+        """After which tokens a new word would open a new sentence."""
+        has_stop, is_abbreviated = self._stops(tokens)
+        return has_stop & ~is_abbreviated
 
     def is_mark(self, tokens: Int[Array, "document beam"]) -> Bool[Array, "document beam"]:
         kind = self._of(tokens)
         return kind.stop | kind.closing_mark
 
-    def _of(self, tokens: Int[Array, "document beam"]) -> "Punctuation":
-        return Punctuation(*(jnp.take_along_axis(table, tokens, axis=1) for table in self))
+    def _stops(self, tokens: Int[Array, "document beam position"]) -> tuple[Positions, Positions]:
+        last, second, third = (self._of(jnp.roll(tokens, back, axis=-1)) for back in range(3))
+        is_abbreviated = last.stop & (second.abbreviation | (second.letter & third.stop))
+        return last.stop | (last.closing_mark & second.stop), is_abbreviated
+
+    def _of(self, tokens: Int[Array, "document ..."]) -> "Punctuation":
+        flat = tokens.reshape(len(tokens), -1)
+        return Punctuation(*(jnp.take_along_axis(t, flat, 1).reshape(tokens.shape) for t in self))
 
 
 class EndAtSentence(struct.PyTreeNode):
@@ -49,9 +60,25 @@ class EndAtSentence(struct.PyTreeNode):
     def __call__(self, log_probs: LogProbs, step: Step) -> LogProbs:
         ends = self.punctuation.ends_sentence(log_probs, step)
         ends &= step.t >= per_document(self.earliest)
-        for token in jax.tree.leaves(self.end_token):
-            log_probs = log_probs.at[..., token].set(jnp.where(ends, 0, -jnp.inf))
-        return log_probs
+        return _end_only(log_probs, self.end_token, ends)
+
+
+class EndAfterSentences(struct.PyTreeNode):
+    """The end token is free where sentence `count` ends, and no other sentence may follow it."""
+
+    punctuation: Punctuation
+    end_token: EndTokens
+    count: Int[ArrayLike, "#document"]
+
+    def __call__(self, log_probs: LogProbs, step: Step) -> LogProbs:
+        starts_word, closes = self.punctuation.starts_word, self.punctuation.closes(step.tokens)
+        position, t = jnp.arange(step.tokens.shape[-1]), step.t[..., None]
+        opens = jnp.roll(closes, 1, axis=-1) & take(starts_word, step.tokens) & (position < t)
+        is_last = 1 + opens.sum(axis=-1) >= per_document(self.count)
+        ends = is_last & self.punctuation.ends_sentence(log_probs, step)
+        is_closed = is_last[..., None] & jnp.take_along_axis(closes, t - 1, axis=-1)
+        log_probs = jnp.where(is_closed & starts_word[:, None], -jnp.inf, log_probs)
+        return _end_only(log_probs, self.end_token, ends)
 
 
 class Propose(struct.PyTreeNode):
@@ -86,3 +113,11 @@ class Propose(struct.PyTreeNode):
         document, beam, *_ = jnp.indices(tokens.shape, sparse=True)
         offer = per_document(self.log_prob)[..., None, None]
         return log_probs.at[document, beam, tokens].max(offer, mode="drop")
+
+
+def _end_only(
+    log_probs: LogProbs, end_token: EndTokens, where: Bool[Array, "document beam"]
+) -> LogProbs:
+    for token in jax.tree.leaves(end_token):
+        log_probs = log_probs.at[..., token].set(jnp.where(where, 0, -jnp.inf))
+    return log_probs

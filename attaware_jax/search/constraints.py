@@ -49,10 +49,7 @@ class NoRepeatedNgram(struct.PyTreeNode):
         for back in range(1, min(self.n, tokens.shape[-1])):
             recent = jnp.take_along_axis(tokens, jnp.maximum(t - back, 0), axis=-1)
             repeats &= jnp.roll(tokens, back, axis=-1) == recent
-        # Through a mask, so that all the bans fuse into one pass over the log-probabilities.
-        return jnp.where(
-            _set(jnp.zeros(log_probs.shape, bool), tokens, repeats, True), -jnp.inf, log_probs
-        )
+        return ban_each(log_probs, tokens, repeats)
 
 
 class MinSteps(struct.PyTreeNode):
@@ -100,6 +97,16 @@ class ForceLast(struct.PyTreeNode):
 
     def __call__(self, log_probs: LogProbs, step: Step) -> LogProbs:
         return _force(log_probs, self.token, step.t == step.max_steps)
+
+
+def ban_each(
+    log_probs: LogProbs,
+    tokens: Int[Array, "document beam position"],
+    where: Bool[Array, "document beam position"],
+) -> LogProbs:
+    """Through a mask, so that all the bans fuse into one pass over the log-probabilities."""
+    is_banned = _set(jnp.zeros(log_probs.shape, bool), tokens, where, True)
+    return jnp.where(is_banned, -jnp.inf, log_probs)
 
 
 def _set(

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, get_args
 
 from attaware_jax.errors import AttawareError
 from attaware_jax.methods import METHODS, DecodeConfig, own_settings
 from attaware_jax.models.model import Model
-from attaware_jax.summarize.options import Options
+from attaware_jax.summarize.options import Options, Safeguard
 
 HEADROOM = 1.2  # A cap that we choose lies this far above the length to reach.
 _SAMPLES_FOR_A_BUDGET = 8
@@ -46,7 +46,18 @@ def resolve(
         seed=options.seed,
         budget=budget if method.uses_budget else None,
         longest_cap=options.max_length or positions,
+        safeguards=safeguards_of(options),
     )
+
+
+def safeguards_of(options: Options) -> tuple[str, ...]:
+    chosen: Any = options.safeguards
+    if chosen is None:
+        is_ours = METHODS[options.method].base is own_settings and options.preset == "default"
+        chosen = set(get_args(Safeguard) if is_ours else ["checks"])
+        if options.no_repeat_ngram_size is not None:  # Whoever sets it counts in tokens.
+            chosen.discard("spelling")
+    return tuple(name for name in get_args(Safeguard) if name in chosen)
 
 
 def ignored(options: Options, config: DecodeConfig) -> list[str]:

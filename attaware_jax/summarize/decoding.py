@@ -3,10 +3,11 @@
 A batch is `requests[row][system]`. Whatever several systems need is computed once.
 """
 
+from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Float
@@ -27,18 +28,37 @@ from attaware_jax.summarize.request import Request
 
 Documents = Mapping[int, Sequence[Request]]
 Batch = list[Sequence[Request]]
-Outcome = tuple[Budget | None, Hypotheses | None, Hypotheses | None]  # Then samples, and beams.
+
+
+class Outcome(NamedTuple):
+    budget: Budget | None
+    samples: Hypotheses | None
+    searched: Hypotheses | None
+    states: Float[np.ndarray, "source width"] | None  # Kept for citing.
 
 
 def decode(
     scheduler: Scheduler, documents: Documents, skip: Container[int] = (), search: bool = True
 ) -> Iterator[tuple[int, list[Outcome]]]:
     """Each document's number and its systems' outcomes, as they finish."""
-    kinds = {
-        number: (kind_of([*map(usual_loops, requests)]), len(requests[0].source.tokens))
-        for number, requests in documents.items()
-    }
-    return scheduler.map(partial(_decode, scheduler, documents, search), kinds, skip)
+    # Systems that read a document in different ways cannot share its encoding.
+    groups: dict[tuple[int, ...], dict[int, list[Request]]] = defaultdict(dict)
+    for number, requests in documents.items():
+        by_source = defaultdict(list)
+        for system, request in enumerate(requests):
+            by_source[request.source.tokens.tobytes()].append(system)
+        for systems in by_source.values():
+            groups[tuple(systems)][number] = [requests[system] for system in systems]
+    found: dict[int, dict[int, Outcome]] = defaultdict(dict)
+    for shared, group in groups.items():
+        kinds = {
+            number: (kind_of([*map(usual_loops, requests)]), len(requests[0].source.tokens))
+            for number, requests in group.items()
+        }
+        for number, each in scheduler.map(partial(_decode, scheduler, group, search), kinds, skip):
+            found[number].update(zip(shared, each, strict=True))
+            if len(found[number]) == len(documents[number]):
+                yield number, [outcome for _, outcome in sorted(found.pop(number).items())]
 
 
 def _decode(
@@ -52,16 +72,17 @@ def _decode(
         numbers, batch, source = owner
         budgets = _budgets(batch, source, samples)
         searches = _searches(batch, budgets, source.length) if search else {}
-        return (numbers, budgets, samples), source, searches
+        return (numbers, budgets, samples, _states(batch, source)), source, searches
 
     # The encoder waits for arithmetic and the search for memory, so they overlap well.
     slots = partial(_slots, plan, documents)
     sampled = scheduler.run(prefetch(to_sample, plan.batches), slots)
     searched = scheduler.run((to_search(*each) for each in sampled), slots)
-    for (numbers, budgets, samples), found in searched:
+    for (numbers, budgets, samples, states), found in searched:
         for row, number in enumerate(numbers):
             keys = [(row, system) for system in range(len(documents[number]))]
-            yield number, [(budgets.get(key), samples.get(key), found.get(key)) for key in keys]
+            parts: Any = budgets, samples, found, states
+            yield number, [Outcome(*(part.get(key) for part in parts)) for key in keys]
 
 
 def encode(
@@ -106,6 +127,11 @@ def _samplings(batch: Batch) -> dict[Key, Biased]:
     return {key: (r.sampling(), r.bias) for key, r in _each(batch) if r.config.samples}
 
 
+def _states(batch: Batch, source: Encoded) -> dict[Key, Float[np.ndarray, "source width"]]:
+    sizes = {key: len(r.source.tokens) for key, r in _each(batch) if r.options.cite}
+    return {key: np.asarray(source.states)[key[0], :size] for key, size in sizes.items()}
+
+
 def _budgets(batch: Batch, source: Encoded, samples: dict[Key, Hypotheses]) -> dict[Key, Budget]:
     model, tokenizer = batch[0][0].model, batch[0][0].tokenizer
     predicted: dict[int, np.ndarray] = {}
@@ -135,8 +161,11 @@ def _edited(request: Request, budget: Budget) -> Budget:
     edited = budget = budget[: len(request.source.tokens)].copy()
     for edit in request.edits:
         edited = edit(edited)
-    is_changed = request.edits or request.length is not None
-    return with_length(edited, request.length or budget.sum()) if is_changed else budget
+    length = request.length or budget.sum()
+    if request.has("length") and request.config.budget in ("predictor", "samples"):
+        length = min(length, len(budget))
+    is_changed = request.edits or request.length is not None or length < budget.sum()
+    return with_length(edited, length) if is_changed else budget
 
 
 def _searches(batch: Batch, budgets: dict[Key, Budget], length: int) -> dict[Key, Biased]:

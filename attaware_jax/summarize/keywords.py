@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeVar
 
 from attaware_jax.data.objects import from_arrow, is_missing, one_for_each
 from attaware_jax.errors import AttawareError
-from attaware_jax.summarize.options import Method, Options, Stopping, Unit
+from attaware_jax.summarize.options import Method, Options, Safeguard, Stopping, Unit
 from attaware_jax.summarize.steering import Steering
 from attaware_jax.text.phrases import is_span
 from attaware_jax.validation import Beams, check_value, from_keywords, is_many
@@ -47,6 +47,8 @@ class Keywords(Steering, total=False):
     focus_strength: float
     avoid_strength: float
     windows: bool
+    cite: bool
+    safeguards: Iterable[Safeguard] | None
     reward: Callable[[Any, Any], Any] | None
     """`reward(T, Z)` on arrays, in place of the paper's length reward."""
     scorer: Callable[[Any], Any] | None

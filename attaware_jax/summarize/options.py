@@ -10,7 +10,8 @@ from attaware_jax.errors import AttawareError
 from attaware_jax.validation import Beams, Range, Samples, Seed, Size, Weight, check_fields
 
 Stopping = Literal["finished", "heuristic", "bound"]
-Unit = Literal["tokens", "words"]
+Unit = Literal["tokens", "words", "sentences"]
+Safeguard = Literal["spacing", "spelling", "length", "lead", "names", "checks"]
 Method = Literal[
     "attention", "beam", "consensus", "mbr", "abbreviated", "length-reward", "coverage", "ctrl"
 ]
@@ -63,6 +64,11 @@ class Options:
     """From 0, no effect, to 1, which hides the avoided text from the decoder."""
     windows: bool = False
     """Summarise all of a long document, window by window, instead of cutting it."""
+    cite: bool = False
+    """Give each sentence its sources and support, and warn of the weak ones."""
+    safeguards: tuple[Safeguard, ...] | None = None
+    """Against invention. Attention, consensus and mbr: all. Other methods, and the paper's preset:
+    checks, which changes no summary. With none, summaries are those of release 0.1."""
 
     def __post_init__(self) -> None:
         check_fields(self)

@@ -3,8 +3,9 @@
 import os
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
-from itertools import accumulate, islice, repeat
+from itertools import accumulate, islice, product, repeat
 from typing import Any, TypeVar
 
 from attaware_jax.data.rows import Row
@@ -18,9 +19,12 @@ from attaware_jax.scheduler.plan import default_batch_size, every_plan
 from attaware_jax.scheduler.scheduler import Scheduler
 from attaware_jax.summarize import preparing, windows
 from attaware_jax.summarize.assembly import assemble
-from attaware_jax.summarize.decoding import Outcome, decode, encode, usual_loops
+from attaware_jax.summarize.citations import Citations, with_citations
+from attaware_jax.summarize.decoding import Documents, Outcome, decode, encode, usual_loops
+from attaware_jax.summarize.readings import Reading, Readings
 from attaware_jax.summarize.request import Request
-from attaware_jax.summarize.steering import steer
+from attaware_jax.summarize.retries import RETRIES, retry, soundest
+from attaware_jax.summarize.steering import ban, steer
 from attaware_jax.summarize.styles import AnyPredictor, Blend, blend
 from attaware_jax.summarize.summary import Summary
 from attaware_jax.validation import Count, Range, check_value
@@ -75,17 +79,17 @@ class Pipeline:
         for chunk, prepared in prefetch(self._prepare_all, wanted):
             usual = {}
             for number, requests in prepared.items():
-                if isinstance(requests, list) and not windows.are_needed(requests[0]):
+                if isinstance(requests, list) and not any(map(windows.are_needed, requests)):
                     usual[number] = requests
                 elif number not in skip:
                     yield number, _or_error(self._in_windows, requests, chunk[number][1])
-            for number, outcomes in decode(self.scheduler, usual, skip):
-                yield number, _or_error(_assembled, usual[number], outcomes)
+            yield from self._summaries(usual, chunk, skip)
 
     def check(self, row: Row, steering: Sequence[Mapping[str, Any]]) -> None:
         """Raise now what `run` would report later, without tokenising where that is possible."""
         for blank, own in zip(self.blanks, steering, strict=True):
             preparing.reference_of(blank, row, own)
+            preparing.check_has_words(blank, row.document or "")
         if any(own.keys() - {"reference"} for own in steering):
             for request, own in zip(self._prepare(row, steering), steering, strict=True):
                 if windows.are_needed(request):
@@ -103,18 +107,25 @@ class Pipeline:
             row = Row("", None, made_up, "It rains.", {})
             # With a budget so short that it cannot raise the length cap.
             requests = [replace(r, length=r.length or 8) for r in self._prepare(row, steering)]
-            list(decode(scheduler, dict.fromkeys(range(plan.slots), requests)))
+            retried = [[ban(each, "snow")] for each in requests if each.has("names")]
+            for systems in (requests, *retried):
+                list(decode(scheduler, dict.fromkeys(range(plan.slots), systems)))
             for length in (each for each in lengths if each <= plan.source_length):
                 rows = [sources[length]] * plan.rows
                 source = encode(model, tokenizer, scheduler.placement, rows, [None])
                 source.padded(plan.source_length)
+        if any(blank.options.cite for blank in self.blanks):
+            every = [Reading(each) for each in sources.values()]
+            for count in (1, 32):
+                Citations(model, tokenizer, text).of(["It rains."] * count, every)
 
     def _prepare(self, row: Row, steering: Sequence[Mapping[str, Any]]) -> list[Request]:
         text = preparing.text_of(row, self._model)
-        source, requests = preparing.source_of(text, row.encoded, self._tokenizer), []
+        readings, requests = Readings(self._tokenizer, text, row.encoded), []
         for blank, own in zip(self.blanks, steering, strict=True):
-            request = preparing.for_document(blank, row, source, self._styles(own), own)
-            requests.append(request if windows.are_needed(request) else steer(request, own))
+            request = preparing.for_document(blank, row, readings, self._styles(own), own)
+            is_split = windows.are_needed(request) and own.get("about") is None
+            requests.append(request if is_split else steer(request, own))
         return requests
 
     def _prepare_all(self, chunk: dict[int, Steered]) -> tuple[dict[int, Steered], dict[int, Any]]:
@@ -122,11 +133,37 @@ class Pipeline:
             prepared = threads.map(lambda each: _or_error(self._prepare, *each), chunk.values())
             return chunk, dict(zip(chunk, prepared, strict=True))
 
+    def _summaries(
+        self, documents: Documents, chunk: Mapping[int, Steered], skip: Container[int]
+    ) -> Iterator[tuple[int, list[Summary] | AttawareError]]:
+        def next_try(number: int, system: int) -> Request | None:
+            return retry(documents[number][system], chunk[number][1][system], tries[number][system])
+
+        systems, tries = range(len(self.blanks)), dict[int, list[list[Summary]]]()
+        for number, outcomes in decode(self.scheduler, documents, skip):
+            if isinstance(found := _or_error(_assembled, documents[number], outcomes), list):
+                tries[number] = [[summary] for summary in found]
+                if any(next_try(number, system) for system in systems):
+                    continue
+                del tries[number]
+            yield number, found
+        for system, _ in product(systems, range(RETRIES)):
+            again = {number: [new] for number in tries if (new := next_try(number, system))}
+            for number, outcomes in decode(self.scheduler, again):
+                with suppress(AttawareError):  # Then an earlier try stands.
+                    tries[number][system] += _assembled(again[number], outcomes)
+        yield from ((number, list(map(soundest, own))) for number, own in tries.items())
+
     def _in_windows(
         self, requests: list[Request], steering: Sequence[Mapping[str, Any]]
     ) -> list[Summary]:
-        pairs = zip(requests, steering, strict=True)
-        return [windows.summarize(self.scheduler, request, own) for request, own in pairs]
+        def alone(request: Request, own: Mapping[str, Any]) -> Summary:
+            if windows.are_needed(request):
+                return windows.summarize(self.scheduler, request, own)
+            [(_, outcomes)] = decode(self.scheduler, {0: [request]})
+            return _assembled([request], outcomes)[0]
+
+        return list(map(alone, requests, steering))
 
     def _styles(self, steering: Mapping[str, Any]) -> Blend:
         if steering.get("style") is not None:
@@ -134,8 +171,14 @@ class Pipeline:
         return () if self._predictor is None else ((self._predictor, 1.0),)
 
 
-def _assembled(requests: list[Request], outcomes: list[Outcome]) -> list[Summary]:
-    return [assemble(request, *each) for request, each in zip(requests, outcomes, strict=True)]
+def _assembled(requests: Sequence[Request], outcomes: list[Outcome]) -> list[Summary]:
+    summaries = []
+    for request, outcome in zip(requests, outcomes, strict=True):
+        summary = assemble(request, outcome)
+        if request.options.cite:
+            summary = with_citations(request.model, request.tokenizer, summary, [outcome.states])
+        summaries.append(summary)
+    return summaries
 
 
 def _or_error(function: Callable[..., Result], first: Any, *rest: Any) -> Result | AttawareError:

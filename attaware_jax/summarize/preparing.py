@@ -4,18 +4,16 @@ from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
-import numpy as np
-
-from attaware_jax.data.encoded_document import EncodedDocument
 from attaware_jax.data.limits import checked_text
 from attaware_jax.data.rows import Row
 from attaware_jax.errors import AttawareError, warn
 from attaware_jax.methods import DecodeConfig
 from attaware_jax.models.model import Model
-from attaware_jax.models.tokenizer import Tokenized, Tokenizer
-from attaware_jax.summarize.config import ignored, needs_reference, resolve
+from attaware_jax.models.tokenizer import Tokenizer
+from attaware_jax.summarize.config import ignored, needs_reference, resolve, safeguards_of
 from attaware_jax.summarize.keywords import options_of
 from attaware_jax.summarize.options import Options
+from attaware_jax.summarize.readings import Readings
 from attaware_jax.summarize.request import Request
 from attaware_jax.summarize.styles import Blend
 
@@ -86,12 +84,9 @@ def text_of(row: Row, model: Model) -> str:
     return row.document
 
 
-def source_of(text: str, encoded: EncodedDocument | None, tokenizer: Tokenizer) -> Tokenized:
-    if encoded is None:
-        return tokenizer.tokenize(text)
-    tokens, spans = encoded.source_tokens, encoded.source_spans
-    spans = np.zeros((len(tokens), 2), np.int32) if spans is None else spans
-    return Tokenized(tokens, encoded.tokens_cut, spans)
+def check_has_words(blank: Request, text: str) -> None:
+    if text and blank.has("checks") and not any(map(str.isalnum, text)):
+        raise AttawareError("The document has no letter or digit. Fill it in or leave it out.")
 
 
 def reference_of(blank: Request, row: Row, steering: Mapping[str, Any]) -> str | None:
@@ -103,19 +98,26 @@ def reference_of(blank: Request, row: Row, steering: Mapping[str, Any]) -> str |
 
 
 def for_document(
-    blank: Request, row: Row, source: Tokenized, styles: Blend, steering: Mapping[str, Any]
+    blank: Request, row: Row, readings: Readings, styles: Blend, steering: Mapping[str, Any]
 ) -> Request:
     """With its budget's origin settled, and not yet steered."""
     given, reference = steering.get("budget"), reference_of(blank, row, steering)
     if reference is not None:
         # Here, so that a token without an embedding is this row's fault.
         blank.tokenizer.targets(reference)
+    check_has_words(blank, row.document or "")
+    if not blank.has("spacing"):
+        source, states = readings.as_written
+    elif given is None:
+        source, states = readings.collapsed
+    else:
+        source, states = readings.for_budget(given, prefers_collapsed=row.encoded is None)
     return replace(
         blank,
         config=_config(blank.options, blank.model, styles, given is not None),
         text=row.document or "",
         source=source,
-        states=row.encoded.states if row.encoded else None,
+        states=states,
         styles=styles,
         reference=reference,
     )
@@ -123,9 +125,11 @@ def for_document(
 
 def _config(options: Options, model: Model, styles: Blend, is_given: bool) -> DecodeConfig:
     budget = "given" if is_given else options.budget or ("predictor" if styles else "samples")
-    config = resolve(
-        options, model, budget, getattr(styles[0][0], "decoding", {}) if styles else {}
-    )
+    heaviest = styles[0][0] if styles else None
+    tuned = getattr(heaviest, "decoding", {})
+    if "names" in safeguards_of(options):
+        tuned = tuned | getattr(heaviest, "_guarded_decoding", {})
+    config = resolve(options, model, budget, tuned)
     if config.budget == "predictor" and not styles:
         raise AttawareError(
             f"No predictor ships for {model.name}. Train one with `attaware train` "

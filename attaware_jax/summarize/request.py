@@ -22,10 +22,14 @@ from attaware_jax.methods import (
 from attaware_jax.models.model import Model
 from attaware_jax.models.tokenizer import Tokenized, Tokenizer
 from attaware_jax.search import Constraint, FinishedAndPast, Rescored, Sampling, Scorer, Search
+from attaware_jax.search.boundaries import Punctuation
 from attaware_jax.search.stopping import StoppingRule
+from attaware_jax.search.words import NoRepeatedWords, Words
 from attaware_jax.summarize.config import HEADROOM
-from attaware_jax.summarize.options import Options
+from attaware_jax.summarize.options import Options, Safeguard
 from attaware_jax.summarize.styles import Blend
+from attaware_jax.summarize.vocabulary import punctuation_of, words_of
+from attaware_jax.text.sentences import unwrapped
 
 _PAST_THE_BUDGET, _KEPT_PER_BEAM = 1.3, 4
 
@@ -42,6 +46,8 @@ class Request:
     source: Tokenized
     states: Float[np.ndarray, "source width"] | None = None  # They spare the encoder.
     is_window: bool = False
+    is_excerpt: bool = False  # The source holds only the passages on a topic,
+    is_unanswered: bool = False  # and there are none.
 
     # Where the budget comes from, if `config` does not say, and what becomes of it.
     styles: Blend = ()
@@ -59,6 +65,7 @@ class Request:
     constraints: tuple[Constraint, ...] = ()
     rewards: tuple[tuple[Callable[..., Any], float], ...] = ()
     stopping: StoppingRule | None = None
+    keep: int | None = None
 
     # The user's own functions. The last two are called for a whole batch.
     curve: Curve = None
@@ -68,6 +75,22 @@ class Request:
     @property
     def method(self) -> Method:
         return METHODS[self.config.method]
+
+    @property
+    def punctuation(self) -> Punctuation:
+        return punctuation_of(self.tokenizer, self.model.generation.end_tokens)
+
+    @property
+    def words(self) -> Words:
+        return words_of(self.tokenizer)
+
+    @property
+    def prose(self) -> str:
+        """The text to find sentences in. It has the document's positions."""
+        return unwrapped(self.text) if self.has("spacing") else self.text
+
+    def has(self, safeguard: Safeguard) -> bool:
+        return safeguard in self.config.safeguards
 
     def search(self, budget: Float[np.ndarray, "1 source"] | None, scorer: Scorer | None) -> Search:
         """`scorer` takes the place of the method's own."""
@@ -92,7 +115,7 @@ class Request:
             beams=config.beams,
             max_length=max_length,
             stopping=self.stopping or stopping,
-            keep=keep,
+            keep=self.keep or keep,
             **self._constraint_options(),
         )
 
@@ -108,11 +131,14 @@ class Request:
 
     def _constraint_options(self) -> dict[str, Any]:
         config, [penalty] = self.config, self.config.traced("repetition_penalty")
+        size, constraints = config.no_repeat_ngram_size, self.constraints
+        if size and self.has("spelling"):
+            size, constraints = 0, (NoRepeatedWords(self.words, size), *constraints)
         return {
             "min_length": np.array([config.min_length], np.int32),
-            "no_repeat_ngram_size": config.no_repeat_ngram_size,
+            "no_repeat_ngram_size": size,
             "repetition_penalty": 1.0 if penalty == 1 else penalty,
             "ban_bos": config.ban_bos,
             "offers": self.offers,
-            "constraints": self.constraints,
+            "constraints": constraints,
         }

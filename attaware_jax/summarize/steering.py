@@ -1,6 +1,5 @@
 """What may differ from one document to the next. Each kind is one function on a request."""
 
-import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -9,34 +8,35 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 import numpy as np
-from jaxtyping import Bool, Int
+from jaxtyping import Bool
 
 from attaware_jax.budgets import edits
 from attaware_jax.data.limits import checked_text
 from attaware_jax.errors import AttawareError
 from attaware_jax.models.cache import MASKED
 from attaware_jax.models.padding import capacity_for
-from attaware_jax.search import FinishedAndPast, ForcePrefix
-from attaware_jax.search.boundaries import EndAtSentence, Propose, Punctuation
-from attaware_jax.search.scorers import NearLength, nearness
+from attaware_jax.search import ForcePrefix
+from attaware_jax.search.boundaries import Propose
+from attaware_jax.summarize.about import about
 from attaware_jax.summarize.banned_words import ban_words
+from attaware_jax.summarize.lengths import length
+from attaware_jax.summarize.readings import budget_array
 from attaware_jax.summarize.request import Request
-from attaware_jax.summarize.vocabulary import punctuation_of
 from attaware_jax.text.phrases import find_spans, holds
 from attaware_jax.text.sentences import Span, sentence_spans
-from attaware_jax.validation import Count, check_value, is_many, listed
+from attaware_jax.validation import is_many, listed
 
 NO_FOCUS_LEFT = "The focus is avoided too, or is blank. Change one of them."
 _FOCUS_BIAS, _FOCUS_BETA = 2.0, 30.0
 _SENTENCES, _BEGINNING, _OWN_TOKENS = 4, 4, 16
-# With an asked length, summaries may end between these shares of it, and nearer ones score more.
-_EARLIEST, _LATEST, _NEARNESS_WEIGHT = 0.75, 1.2, 10.0
 _MOST_BANNED_CHARACTERS = 5000
 
 
 class Steering(TypedDict, total=False):
     length: int | Iterable[int | None] | None
     """The length to aim for, in `length_unit`."""
+    about: str | Iterable[str | None] | None
+    """A topic or a question, in your own words. Only the passages on it are summarised."""
     focus: str | Iterable[Any] | None
     """What to bring in: a phrase, which stands for the sentences that hold it; a `(start, end)`
     span of characters; or a list of them."""
@@ -59,7 +59,7 @@ class AllAvoidedError(AttawareError):
 
 def steer(request: Request, steering: Mapping[str, Any]) -> Request:
     for name, function in STEERING.items():
-        if steering.get(name) is not None:
+        if steering.get(name) is not None and not request.is_unanswered:
             request = function(request, steering[name])
     return request
 
@@ -69,12 +69,7 @@ def budget(request: Request, values: Any) -> Request:
 
 
 def checked_budget(values: Any, source_length: int) -> edits.Budget:
-    values = listed("values in the budget", values) if isinstance(values, range) else values
-    try:
-        with np.errstate(over="ignore"):
-            budget = np.array(values, np.float32)
-    except (TypeError, ValueError, OverflowError) as error:
-        raise AttawareError("The budget is not an array of numbers. Give one a token.") from error
+    budget = budget_array(values)
     if budget.shape != (source_length,):
         raise AttawareError(
             f"The budget has shape {budget.shape}, but the document has {source_length} tokens. "
@@ -89,11 +84,11 @@ def checked_budget(values: Any, source_length: int) -> edits.Budget:
 
 def avoid(request: Request, wanted: Any) -> Request:
     """Hidden from cross attention, as a budget alone only punishes."""
-    avoided = _covered(request, find_spans(request.text, wanted, "avoid"))
+    avoided = covered(request, find_spans(request.prose, wanted, "avoid"))
     strength = request.options.avoid_strength
     if not (strength and avoided.any()):
         return request
-    if strength >= 1 and avoided[_content(request)].all():
+    if strength >= 1 and avoided[content(request)].all():
         raise AllAvoidedError
     return replace(
         request,
@@ -105,15 +100,17 @@ def avoid(request: Request, wanted: Any) -> Request:
 
 def focus(request: Request, wanted: Any) -> Request:
     """More attention and budget, and an offer of its first tokens where a sentence ends."""
-    spans, strength = find_spans(request.text, wanted, "focus"), request.options.focus_strength
+    spans, strength = find_spans(request.prose, wanted, "focus"), request.options.focus_strength
     focused, source, config = (
-        _covered(request, spans) & ~request.avoided,
+        covered(request, spans) & ~request.avoided,
         request.source,
         request.config,
     )
     if not (spans and strength) or (request.is_window and not focused.any()):
         return request
     if not focused.any():
+        if request.is_excerpt:
+            raise AttawareError("The focus lies outside the passages on about=. Give one of them.")
         if source.cut and min(spans)[0] >= source.spans.max():
             raise AttawareError(
                 "The focus lies in the part of the document that is cut. "
@@ -122,48 +119,13 @@ def focus(request: Request, wanted: Any) -> Request:
         raise AttawareError(NO_FOCUS_LEFT)
     if request.method.is_guided and request.options.beta is None:
         config = replace(config, beta=max(config.beta, _FOCUS_BETA))
-    edit = partial(edits.toward, focused=focused, is_content=_content(request), strength=strength)
+    edit = partial(edits.toward, focused=focused, is_content=content(request), strength=strength)
     return replace(
         request,
         config=config,
         bias=_biased(request, focused, _FOCUS_BIAS * strength),
         edits=(*request.edits, edit),
         offers=(*request.offers, _proposal(request, focused, min(strength - 1, 0) * 8)),
-    )
-
-
-def length(request: Request, asked: Any) -> Request:
-    tokens = tokens_asked(request, request.source.spans, asked)
-    return replace(aim(request, tokens), length_asked=int(asked))
-
-
-def tokens_asked(request: Request, spans: Int[np.ndarray, "source 2"], asked: Any) -> float:
-    """Words are converted at the document's own rate, and then the special tokens added."""
-    asked = check_value("length", asked, Count)
-    if request.options.length_unit == "tokens":
-        return asked
-    rate = (spans[:, 1] > 0).sum() / max(len(request.text[: spans.max()].split()), 1)
-    return float(asked * rate) + len(request.model.generation.forced_inputs)
-
-
-def aim(request: Request, tokens: float) -> Request:
-    """The budget is scaled, and the summary ends with the sentence that is nearest to `tokens`."""
-    config, lowest = request.config, request.options.min_length or 0
-    if not lowest <= tokens < config.longest_cap:
-        raise AttawareError(
-            f"length asks for {tokens:.0f} tokens, but min_length, max_length and the model "
-            f"allow {lowest} to {config.longest_cap - 1}. Change one of them."
-        )
-    room = min(math.ceil(1.5 * tokens) + 24, config.longest_cap)  # To finish a sentence in.
-    aimed, end = np.array([tokens], np.float32), request.model.generation.eos_token_id
-    ending = EndAtSentence(_punctuation(request), end, _EARLIEST * aimed)
-    return replace(
-        request,
-        config=replace(config, min_length=lowest, max_length=max(config.max_length, room)),
-        length=tokens,
-        constraints=(ending, *request.constraints),  # First, as it frees the end token.
-        rewards=(*request.rewards, (NearLength(aimed, nearness), _NEARNESS_WEIGHT)),
-        stopping=FinishedAndPast(_LATEST * aimed),
     )
 
 
@@ -203,6 +165,7 @@ def start_with(request: Request, given: Any) -> Request:
 
 # In this order. `style` is not here, as it chooses the settings that a request starts from.
 STEERING: dict[str, Callable[[Request, Any], Request]] = {
+    "about": about,
     "budget": budget,
     "avoid": avoid,
     "focus": focus,
@@ -212,13 +175,13 @@ STEERING: dict[str, Callable[[Request, Any], Request]] = {
 }
 
 
-def _covered(request: Request, spans: Sequence[Span]) -> Bool[np.ndarray, " source"]:
+def covered(request: Request, spans: Sequence[Span]) -> Bool[np.ndarray, " source"]:
     """Which tokens' characters overlap any of the spans."""
     (starts, ends), tokens = np.array(spans, int).reshape(-1, 2).T, request.source.spans
     return ((tokens[:, :1] < ends) & (tokens[:, 1:] > starts) & (tokens[:, 1:] > 0)).any(axis=1)
 
 
-def _content(request: Request) -> Bool[np.ndarray, " source"]:
+def content(request: Request) -> Bool[np.ndarray, " source"]:
     return np.array([any(map(str.isalnum, request.text[a:b])) for a, b in request.source.spans])
 
 
@@ -226,16 +189,12 @@ def _biased(request: Request, where: Bool[np.ndarray, " source"], amount: float)
     return (where * amount + (0 if request.bias is None else request.bias)).astype(np.float32)
 
 
-def _punctuation(request: Request) -> Punctuation:
-    return punctuation_of(request.tokenizer, request.model.generation.end_tokens)
-
-
 def _proposal(request: Request, focused: Bool[np.ndarray, " source"], log_prob: float) -> Propose:
     """For the first few sentences that the focus touches and that are not avoided."""
-    text, (tokens, _, places) = request.text, request.source
+    text, (tokens, _, places) = request.prose, request.source
     first, last = places[places[:, 1] > 0][[0, -1], [0, 1]]
     spans = ((first + start, first + end) for start, end in sentence_spans(text[first:last]))
-    sentences = ((span, _covered(request, [span])) for span in spans)
+    sentences = ((span, covered(request, [span])) for span in spans)
     wanted = [
         (s, m) for s, m in sentences if (focused & m).any() and not (request.avoided & m).any()
     ]
@@ -245,4 +204,4 @@ def _proposal(request: Request, focused: Bool[np.ndarray, " source"], log_prob: 
         own = np.setdiff1d(tokens[mask], tokens[~mask])[-_OWN_TOKENS:]
         if len(beginning.tokens) == _BEGINNING:
             tables[0][0, row], tables[1][0, row, : len(own)] = beginning.tokens, own
-    return Propose(_punctuation(request), tables[0], tables[1], np.array([log_prob], np.float32))
+    return Propose(request.punctuation, tables[0], tables[1], np.array([log_prob], np.float32))

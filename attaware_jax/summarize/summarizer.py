@@ -24,16 +24,20 @@ from attaware_jax.models.model import Model
 from attaware_jax.models.tokenizer import Tokenizer
 from attaware_jax.prefetch import in_order
 from attaware_jax.progress import progress_bar
+from attaware_jax.summarize.citations import Citations, windows_of
 from attaware_jax.summarize.config import needs_reference
 from attaware_jax.summarize.decoding import states_of
 from attaware_jax.summarize.keywords import Keywords, options_of, steering_for_each, with_keywords
 from attaware_jax.summarize.pipeline import Pipeline, Steered
-from attaware_jax.summarize.preparing import source_of, text_of
+from attaware_jax.summarize.preparing import text_of
+from attaware_jax.summarize.readings import Readings
+from attaware_jax.summarize.sentences import MIN_SHARE, Sentence
 from attaware_jax.summarize.steering import checked_budget
 from attaware_jax.summarize.styles import AnyPredictor
 from attaware_jax.summarize.summary import Hypothesis, Summary
 from attaware_jax.summarize.trace import Trace, encode_alone, trace_summary, trace_tokens
-from attaware_jax.validation import is_many, listed, truth
+from attaware_jax.text.sentences import listed_sentences
+from attaware_jax.validation import Range, check_value, is_many, listed, truth
 
 _PROGRESS_DELAY_SECONDS = 3
 _BATCHES_PER_STREAMED_CHUNK = 4
@@ -170,8 +174,9 @@ class Summarizer:
     ) -> Any:
         """Summarise one document, or many; many give a list in the same order.
 
-        With many documents, `length`, `focus`, `avoid`, `style` and `start_with` take one value for
-        all, or a list with a value or None for each. A list of words in `ban` holds for all.
+        With many documents, `length`, `about`, `focus`, `avoid`, `style` and `start_with` take one
+        value for all, or a list with a value or None for each. A list of words in `ban` holds for
+        all.
 
         Args:
             documents: A text or an `EncodedDocument`; or a list, iterator, pandas column or
@@ -288,9 +293,13 @@ class Summarizer:
             with blaming(None if table.is_one_document else number):
                 texts.append(text_of(row._replace(encoded=None), self.model))
         for text in texts:
-            tokens, cut, spans = source = self.tokenizer.tokenize(text)
-            states = states_of(self.model, self.tokenizer, source)
-            encoded.append(EncodedDocument(cut, tokens, states, self.model.identity, text, spans))
+            readings = Readings(self.tokenizer, text, None)
+            (tokens, cut, spans), other = readings.as_written.source, readings.collapsed.source
+            states = states_of(self.model, self.tokenizer, readings.as_written.source)
+            is_same = np.array_equal(tokens, other.tokens)
+            others = states if is_same else states_of(self.model, self.tokenizer, other)
+            identity = self.model.identity
+            encoded.append(EncodedDocument(cut, tokens, states, identity, text, spans, others))
         return encoded[0] if table.is_one_document else encoded
 
     def trace(
@@ -312,18 +321,18 @@ class Summarizer:
             >>> trace.attention.shape == (len(trace.tokens), len(trace.source_tokens))
             True
         """
-        if is_many(document):
-            raise AttawareError("Give one document and one summary. Trace several in a loop.")
-        [row], model, tokenizer = object_rows(document, InputOptions()), self.model, self.tokenizer
-        text, states = text_of(row, model), row.encoded.states if row.encoded else None
-        if isinstance(summary, Summary) and budget is None:
-            is_ours = (summary.document, summary._origin.model) == (text, model.fingerprint)
-            if is_ours:
-                return trace_summary(model, tokenizer, summary, states)
+        row, model, tokenizer = _only_row(document), self.model, self.tokenizer
+        text = text_of(row, model)
+        readings = Readings(tokenizer, text, row.encoded)
+        if isinstance(summary, Summary) and budget is None and self._wrote(summary, text):
+            return trace_summary(
+                model, tokenizer, summary, readings.states_of(summary.source_tokens)
+            )
         words = checked_text(
             summary.text if isinstance(summary, Hypothesis) else summary, "summary"
         )
-        source = source_of(text, row.encoded, tokenizer)
+        is_given = budget is not None
+        source, states = readings.for_budget(budget, False) if is_given else readings.as_written
         if source.cut:
             warn(f"The document's last {source.cut:,} tokens were cut, and get no attention.")
         encoded, size = encode_alone(model, tokenizer, source, states), len(source.tokens)
@@ -334,6 +343,40 @@ class Summarizer:
         targets, mask = tokenizer.targets(words)
         return trace_tokens(model, tokenizer, source, encoded, targets[mask > 0].tolist(), budget)
 
+    def cite(
+        self,
+        document: str | EncodedDocument,
+        summary: str | Hypothesis | Iterable[str],
+        *,
+        min_share: float = MIN_SHARE,
+    ) -> tuple[Sentence, ...]:
+        """Sources and support for each sentence of any summary: a person's, a chat model's, ours.
+
+        All of a long document is read, window by window.
+
+        Args:
+            document: A text or an `EncodedDocument`.
+            summary: A text, a list of its sentences, or a `Summary`.
+            min_share: Leave out the sources with less, but never the best. 0 ranks every sentence.
+
+        Example:
+            >>> [sentence] = summarizer.cite(text, "The ferry will run on batteries.")
+            >>> best = sentence.sources[0]
+            >>> text[best.start : best.end] == best.text
+            True
+        """
+        row, model, tokenizer = _only_row(document), self.model, self.tokenizer
+        text = text_of(row, model)
+        readings = Readings(tokenizer, text, row.encoded)
+        min_share = check_value("min_share", min_share, float, Range(0, 1))
+        citations = Citations(model, tokenizer, text)
+        if isinstance(summary, Summary) and self._wrote(summary, text):
+            is_split = summary._origin.is_split(len(summary.source_tokens))
+            states = readings.states_of(summary.source_tokens)
+            return citations.of_own(summary, [] if is_split else [states], min_share)
+        windows = windows_of(model, tokenizer, text, row.encoded)
+        return citations.of(_sentences_of(summary), windows, min_share)
+
     def explain(
         self,
         summary: Summary | str | EncodedDocument,
@@ -341,7 +384,7 @@ class Summarizer:
         reference: str | None = None,
         **options: Unpack[Keywords],
     ) -> Explanation[Summary]:
-        """Show what each word of a summary attended to, beside beam search's summary.
+        """Show a summary with its sources, what each word attended to, and beam search's summary.
 
         Args:
             summary: A `Summary` from this model, or a document to summarise first.
@@ -360,17 +403,23 @@ class Summarizer:
         if summary._origin.model != self.model.fingerprint:
             raise AttawareError("Another model wrote this summary. Explain it with that one.")
         is_split, baseline = summary._origin.is_split(len(summary.source_tokens)), None
+        sentences = summary._origin.sentences or ()
         if summary.document:
             encoded = None if is_split else encoded or self.encode(summary.document)
             with quietly():
                 document = encoded or summary.document
-                baseline = self.summarize(document, method="beam", windows=is_split)
-        trace = trace_summary(
-            self.model, self.tokenizer, summary, encoded.states if encoded else None
+                baseline = self.summarize(document, method="beam", windows=is_split, safeguards=())
+            sentences = sentences or self.cite(document, summary)
+        states = Readings(self.tokenizer, summary.document, encoded).states_of(
+            summary.source_tokens
         )
+        trace = trace_summary(self.model, self.tokenizer, summary, states)
         scores = repeat(None) if trace.attention_scores is None else trace.attention_scores.tolist()
         steps = map(Choice, trace.pieces, trace.log_probabilities.tolist(), scores, trace.attention)
-        return Explanation(summary, baseline, list(steps))
+        return Explanation(summary, baseline, list(steps), sentences)
+
+    def _wrote(self, summary: Summary, document: str) -> bool:
+        return (summary.document, summary._origin.model) == (document, self.model.fingerprint)
 
     def _run(
         self,
@@ -430,7 +479,7 @@ class Summarizer:
             with blaming(None if table.is_one_document else number):
                 raise result
         for summary in result:
-            summary._origin.explain = weakref.WeakMethod(self.explain)
+            summary._origin.summarizer = weakref.ref(self)
         return result
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -457,6 +506,20 @@ def _reload(origin: dict[str, Any], identity: tuple[str, str | None]) -> Summari
             "Load it with `from_pretrained`."
         )
     return summarizer
+
+
+def _only_row(document: Any) -> Row:
+    if is_many(document):
+        raise AttawareError("Give one document and one summary. Take several in a loop.")
+    [row] = object_rows(document, InputOptions())
+    return row
+
+
+def _sentences_of(summary: Any) -> list[str]:
+    if is_many(summary):
+        return [checked_text(each, "sentence") for each in listed("sentences", summary)]
+    text = summary.text if isinstance(summary, Hypothesis) else summary
+    return listed_sentences(checked_text(text, "summary"))
 
 
 def _rows_of(

@@ -9,7 +9,10 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from attaware_jax.display.page import Explanation
+from attaware_jax.errors import AttawareError
 from attaware_jax.summarize.options import Unit
+from attaware_jax.summarize.sentences import Sentence
+from attaware_jax.text.sentences import listed_sentences
 from attaware_jax.text.support import unsupported
 
 _NO_SPANS = np.zeros((0, 2), np.int32)
@@ -25,17 +28,18 @@ class Pass(NamedTuple):
 
 @dataclass
 class Origin:
-    """What it takes to trace a summary. `explain` is weak, so a summary keeps no model alive."""
+    """What it takes to trace a summary. `summarizer` is weak, so it keeps no model alive."""
 
     model: str = ""
     passes: tuple[Pass, ...] = ()
-    explain: Callable[[], Any] | None = None
+    sentences: tuple[Sentence, ...] | None = None
+    summarizer: Callable[[], Any] | None = None
 
     def is_split(self, source_length: int) -> bool:
         return self.passes[0].source != slice(0, source_length)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Origin, (self.model, self.passes)
+        return Origin, (self.model, self.passes, self.sentences)
 
     def __deepcopy__(self, memo: Any) -> "Origin":
         return self
@@ -95,14 +99,39 @@ class Summary(Hypothesis):
     @property
     def length_reached(self) -> int:
         """The summary's length in `length_unit`. Tokens include `<s>` and `</s>`."""
-        return len(self.tokens if self.length_unit == "tokens" else self.text.split())
+        return length_of(self, self.length_unit)
+
+    @property
+    def bullets(self) -> str:
+        """The text as a Markdown list, with a sentence to each line."""
+        return "\n".join(f"- {each}" for each in listed_sentences(self.text))
 
     @cached_property
     def unsupported(self) -> tuple[str, ...]:
         """The numbers and names in the summary that the document lacks."""
         return unsupported(self.text, self.document)
 
+    @property
+    def sentences(self) -> tuple[Sentence, ...]:
+        """Each sentence with its sources and support. Without `cite=True`, found on first use."""
+        origin = self._origin
+        if origin.sentences is None:
+            if not (summarizer := origin.summarizer and origin.summarizer()):
+                raise AttawareError(
+                    "This summary's Summarizer is gone, and it was made without cite=True. "
+                    "Call summarizer.cite(summary.document, summary)."
+                )
+            origin.sentences = summarizer.cite(self.document, self)
+        return origin.sentences
+
     def _repr_html_(self) -> str:
         """Without its summarizer, the view has no steps and no baseline."""
-        explain = self._origin.explain and self._origin.explain()
-        return (explain or Explanation)(self)._repr_html_()
+        if summarizer := self._origin.summarizer and self._origin.summarizer():
+            return summarizer.explain(self)._repr_html_()
+        return Explanation(self, _sentences=self._origin.sentences or ())._repr_html_()
+
+
+def length_of(one: Hypothesis, unit: Unit) -> int:
+    if unit == "tokens":
+        return len(one.tokens)
+    return len(one.text.split() if unit == "words" else listed_sentences(one.text))

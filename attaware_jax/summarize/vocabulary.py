@@ -1,4 +1,4 @@
-"""What each token of a vocabulary means for the end of a sentence."""
+"""What each token of a vocabulary means for the ends of words and sentences."""
 
 import re
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ import numpy as np
 
 from attaware_jax.models.tokenizer import Tokenizer
 from attaware_jax.search.boundaries import Punctuation
+from attaware_jax.search.words import Words
 from attaware_jax.text.sentences import ABBREVIATIONS
 
 _PATTERNS = {
@@ -30,3 +31,15 @@ def punctuation(pieces: Sequence[str], end_tokens: tuple[int, ...]) -> Punctuati
 @lru_cache(maxsize=4)
 def punctuation_of(tokenizer: Tokenizer, end_tokens: tuple[int, ...]) -> Punctuation:
     return punctuation([piece.decode(errors="replace") for piece in tokenizer.pieces], end_tokens)
+
+
+def words(pieces: Sequence[bytes]) -> Words:
+    """For one document."""
+    opens = [piece[:1].isspace() for piece in pieces]
+    is_mark = [piece.isascii() and not piece.isalnum() for piece in pieces]
+    return Words(*np.array([[opens], [is_mark]]))
+
+
+@lru_cache(maxsize=4)
+def words_of(tokenizer: Tokenizer) -> Words:
+    return words(tokenizer.pieces)

@@ -1,8 +1,5 @@
 """A document longer than the model's window, summarised in parts that share one length."""
 
-import math
-import re
-from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -11,32 +8,31 @@ from typing import Any
 import numpy as np
 
 from attaware_jax.errors import AttawareError
-from attaware_jax.models.tokenizer import Tokenized, Tokenizer
+from attaware_jax.models.tokenizer import Tokenized
 from attaware_jax.scheduler.scheduler import Scheduler
-from attaware_jax.summarize.assembly import assemble, of_the_length, of_the_result
+from attaware_jax.summarize import cautions
+from attaware_jax.summarize.assembly import assemble
+from attaware_jax.summarize.choosing import faults
+from attaware_jax.summarize.citations import with_citations
 from attaware_jax.summarize.decoding import decode, states_of
+from attaware_jax.summarize.lengths import aim, aim_at_sentences, tokens_asked
+from attaware_jax.summarize.options import Unit
+from attaware_jax.summarize.readings import collapsed_windows
 from attaware_jax.summarize.request import Request
-from attaware_jax.summarize.steering import (
-    NO_FOCUS_LEFT,
-    AllAvoidedError,
-    aim,
-    steer,
-    tokens_asked,
-)
-from attaware_jax.summarize.summary import Hypothesis, Origin, Pass, Summary
-from attaware_jax.text.markup import misread
+from attaware_jax.summarize.splitting import split
+from attaware_jax.summarize.steering import NO_FOCUS_LEFT, AllAvoidedError, steer
+from attaware_jax.summarize.summary import Hypothesis, Origin, Pass, Summary, length_of
 from attaware_jax.text.phrases import find_spans
-from attaware_jax.text.sentences import sentence_spans
 
-_SHORTEST_PART = 16  # Tokens: about one sentence.
-_FILL = 0.95  # Leaves room to end each window at a sentence and still keep them alike in size.
-_LONGEST_TOKEN = 64  # Characters.
+_SHORT_SENTENCE, _WHOLE_SENTENCE = 16, 24  # Tokens.
 _NEAR_ENOUGH = 0.05
-_SPACE = re.compile(r"\s")
 
 
 def are_needed(request: Request) -> bool:
-    return bool(request.options.windows and request.source.cut and request.text)
+    return (
+        bool(request.options.windows and request.source.cut and request.text)
+        and not request.is_excerpt
+    )
 
 
 def steered(
@@ -46,9 +42,12 @@ def steered(
     if steering.get("budget") is not None:
         raise AttawareError("A budget array covers one window. Leave it out, or windows=True.")
     text, parts, total = request.text, {}, None
-    spans = {name: find_spans(text, steering.get(name), name) for name in ("focus", "avoid")}
+    spans = {
+        name: find_spans(request.prose, steering.get(name), name) for name in ("focus", "avoid")
+    }
     for_each = {**steering, **spans, "length": None, "start_with": None}
-    windows = split(request.tokenizer, request.model.config.positions, text)
+    cut = collapsed_windows if request.has("spacing") else split
+    windows = cut(request.tokenizer, request.model.config.positions, text)
     for number, window in enumerate(windows):
         with suppress(AllAvoidedError):
             part = replace(request, source=window, states=None, is_window=True)
@@ -59,57 +58,47 @@ def steered(
     if has_focus and not any(part.offers for part in parts.values()):
         raise AttawareError(NO_FOCUS_LEFT)
     if steering.get("length") is not None:
-        total = tokens_asked(request, np.vstack([w.spans for w in windows]), steering["length"])
+        total = tokens_asked(request, windows, steering["length"])
     return windows, parts, total
 
 
 def summarize(scheduler: Scheduler, request: Request, steering: Mapping[str, Any]) -> Summary:
     windows, parts, total = steered(request, steering)
-    special, notes = len(request.model.generation.forced_inputs), list[str]()
-    notes += filter(None, [misread(request.text)])
+    special, asked = len(request.model.generation.forced_inputs), None
+    notes = list(cautions.of_the_document(request, windows))
     if total is not None:
-        notes += of_the_length(total, sum(len(window.tokens) for window in windows))
-        readable, parts = len(parts), _share(scheduler, parts, total - special, special)
+        notes += cautions.of_the_length(request, total, sum(len(each.tokens) for each in windows))
+        asked, readable = int(steering["length"]), len(parts)
+        parts = _share(scheduler, parts, total - special, asked)
         if len(parts) < readable:
+            enough = f"{_shortest_part(request) * readable + special} tokens"
             notes.append(
                 f"The length has room for only {len(parts)} of the document's {readable} windows. "
-                f"Ask for {_SHORTEST_PART * readable + special} tokens to hear from each."
+                f"Ask for {f'{readable} sentences' if _is_counted(request) else enough} "
+                "to hear from each."
             )
     parts[min(parts)] = steer(parts[min(parts)], {"start_with": steering.get("start_with")})
     outcomes = dict(decode(scheduler, {number: [part] for number, part in parts.items()}))
-    written = {number: assemble(part, *outcomes[number][0]) for number, part in parts.items()}
-    summary = _joined(windows, written, total, special)
+    written = {number: assemble(part, outcomes[number][0]) for number, part in parts.items()}
+    chosen: list[Hypothesis] = list(written.values())
+    if total is not None and not _is_counted(request):
+        choices = [_as_sound(parts[number], part) for number, part in written.items()]
+        if asked and request.has("length") and request.options.length_unit == "words":
+            chosen = _nearest(chosen, choices, asked, "words")
+        else:
+            chosen = _nearest(chosen, choices, total + special * (len(chosen) - 1), "tokens")
+    summary = replace(_joined(windows, written, chosen, special), length_asked=asked)
     if (cap := request.options.max_length) and max(total or 0, len(summary.tokens)) >= cap:
         notes.append(f"max_length ({cap}) caps each window's part, not the whole. Lower length.")
-    asked = None if total is None else int(steering["length"])
-    return replace(summary, warnings=(*notes, *of_the_result(summary)), length_asked=asked)
-
-
-def split(tokenizer: Tokenizer, positions: int, text: str) -> list[Tokenized]:
-    """Windows of about one size that end where sentences do, with spans in the whole text."""
-    ends = [end for _, end in sentence_spans(text)]
-    left, start, windows = tokenizer.words(text, 0).cut, 0, []
-    overhead = len(tokenizer.tokenize("").tokens)
-    while start < ends[-1]:
-        start = next(index for index in range(start, len(text)) if not text[index].isspace())
-        ahead = text[start : start + positions * _LONGEST_TOKEN]
-        _, cut, spans = tokenizer.tokenize(ahead)
-        end = start + len(ahead)
-        if cut or end < ends[-1]:
-            starts = np.append(start, start + spans[spans[:, 1] > 0, 0])
-            share = int(max(left, 1) / math.ceil(max(left, 1) / (_FILL * (positions - overhead))))
-            end = max(int(starts[-1]), start + 1) if cut else end
-            borders = ends[bisect_right(ends, start) : bisect_right(ends, end)]
-            borders = borders or [m.start() for m in _SPACE.finditer(text, start, end)] or [end]
-            end = borders[np.abs(borders - starts[min(share, len(starts) - 1)]).argmin()]
-        window = tokenizer.tokenize(text[start:end])
-        windows.append(window._replace(spans=window.spans + start * (window.spans[:, 1:] > 0)))
-        left, start = left - (len(window.tokens) - overhead), end
-    return windows
+    summary = replace(summary, warnings=(*notes, *cautions.of_the_result(request, summary)))
+    if not request.options.cite:
+        return summary
+    states = [outcomes[number][0].states for number in parts]
+    return with_citations(request.model, request.tokenizer, summary, states)
 
 
 def _share(
-    scheduler: Scheduler, parts: dict[int, Request], words: float, special: int
+    scheduler: Scheduler, parts: dict[int, Request], room: float, asked: int
 ) -> dict[int, Request]:
     """Each window's part goes by its own budget's sum, doubled if it holds a focus."""
     parts = {
@@ -118,14 +107,36 @@ def _share(
     }
     weights = {i: float(len(part.source.tokens)) for i, part in parts.items()}
     budgeted = {i: [_without_voters(part)] for i, part in parts.items() if part.config.budget}
-    for i, [(budget, _, _)] in decode(scheduler, budgeted, search=False):
+    for i, [(budget, *_)] in decode(scheduler, budgeted, search=False):
         weights[i] = float(np.sum(budget))  # type: ignore[arg-type]
     focused = {i for i, part in parts.items() if part.offers}
     ranked = sorted(parts, key=lambda i: (i not in focused, -weights[i]))
-    kept = sorted(ranked[: max(1, int(words // _SHORTEST_PART))])
+    first = parts[ranked[0]]
+    count = asked if _is_counted(first) else max(1, int(room // _shortest_part(first)))
+    kept, special = sorted(ranked[:count]), len(first.model.generation.forced_inputs)
     shares = np.array([weights[i] * (1 + (i in focused)) for i in kept])
-    lengths = np.maximum(words * shares / shares.sum(), 1) + special
+    if _is_counted(first):
+        more = np.diff(np.round((asked - len(kept)) * shares.cumsum() / shares.sum()), prepend=0)
+        return {i: aim_at_sentences(parts[i], 1 + int(n)) for i, n in zip(kept, more, strict=True)}
+    lengths = np.maximum(room * shares / shares.sum(), 1) + special
+    if first.has("length") and first.options.max_length:
+        lengths = np.minimum(lengths, first.options.max_length - 1)
     return {i: aim(parts[i], float(length)) for i, length in zip(kept, lengths, strict=True)}
+
+
+def _is_counted(request: Request) -> bool:
+    return request.options.length_unit == "sentences"
+
+
+def _shortest_part(request: Request) -> int:
+    return _WHOLE_SENTENCE if request.has("length") else _SHORT_SENTENCE
+
+
+def _as_sound(request: Request, part: Summary) -> list[Hypothesis]:
+    """The hypotheses that may stand in for the winner."""
+    most = faults(request, part, part.budget)
+    whole = (each for each in part.hypotheses if each.text and not each.hit_cap)
+    return [each for each in whole if faults(request, each, part.budget) <= most]
 
 
 def _without_voters(part: Request) -> Request:
@@ -134,13 +145,9 @@ def _without_voters(part: Request) -> Request:
 
 
 def _joined(
-    windows: Sequence[Tokenized], parts: dict[int, Summary], total: float | None, special: int
+    windows: Sequence[Tokenized], parts: dict[int, Summary], chosen: list[Hypothesis], special: int
 ) -> Summary:
     """One summary over all the windows' tokens. Only its two ends keep their special tokens."""
-    chosen: list[Hypothesis] = list(parts.values())
-    if total is not None:
-        choices = [[h for h in p.hypotheses if h.text and not h.hit_cap] for p in parts.values()]
-        chosen = _nearest(chosen, choices, total + special * (len(chosen) - 1))
     borders = np.cumsum([0, *(len(window.tokens) for window in windows)]).tolist()
     budget, spent, passes = *np.zeros((2, borders[-1]), np.float32), []
     for (number, part), winner in zip(parts.items(), chosen, strict=True):
@@ -169,12 +176,12 @@ def _joined(
 
 
 def _nearest(
-    chosen: list[Hypothesis], choices: list[list[Hypothesis]], total: float
+    chosen: list[Hypothesis], choices: list[list[Hypothesis]], total: float, unit: Unit
 ) -> list[Hypothesis]:
     """Swap winners for runners-up, one at a time, while that brings the sum nearer `total`."""
 
     def miss(parts: list[Hypothesis]) -> float:
-        return max(abs(sum(len(each.tokens) for each in parts) / total - 1), _NEAR_ENOUGH)
+        return max(abs(sum(length_of(each, unit) for each in parts) / total - 1), _NEAR_ENOUGH)
 
     while True:
         swaps = (

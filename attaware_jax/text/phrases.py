@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from difflib import get_close_matches
 from numbers import Integral
 from typing import Any
 
@@ -10,6 +11,7 @@ from attaware_jax.text.sentences import Span, sentence_spans
 from attaware_jax.validation import is_many, listed, shown
 
 _DEEPEST = 10  # Lists in lists.
+_SEARCHED_FOR_NEAR = 50_000  # Characters.
 # Keyboards and word processors disagree about these.
 _ALIKE = ("'’‘", '"“”', "-‐‑–—")
 
@@ -53,10 +55,9 @@ def _sentences_with(text: str, phrase: str, role: str) -> list[Span]:
         raise AttawareError(f"The {role} phrase is empty. Fill it in or leave it out.")
     matches = [match.span() for match in re.finditer(_pattern(phrase.strip()), text, re.IGNORECASE)]
     if not matches:
-        raise AttawareError(
-            f"The {role} phrase {phrase[:80]!r} is not in the document. "
-            "Copy whole words from it, or give a (start, end) span."
-        )
+        near = _nearest(text, phrase)
+        cure = f"Did you mean {near!r}?" if near else "Copy whole words from it, or give a span."
+        raise AttawareError(f"The {role} phrase {phrase[:80]!r} is not in the document. {cure}")
     sentences = sentence_spans(text)
     starts = [start for start, _ in sentences]
     return sorted(
@@ -68,6 +69,14 @@ def _sentences_with(text: str, phrase: str, role: str) -> list[Span]:
             for start, end in matches
         }
     )
+
+
+def _nearest(text: str, phrase: str) -> str | None:
+    """The document's run of as many words that is spelt most like the phrase."""
+    words = list(re.finditer(r"\w+", text[:_SEARCHED_FOR_NEAR].lower()))
+    last = max(len(re.findall(r"\w+", phrase[:80])) - 1, 0)
+    runs = {a.string[a.start() : b.end()] for a, b in zip(words, words[last:], strict=False)}
+    return next(iter(get_close_matches(phrase[:80].lower(), runs, n=1, cutoff=0.75)), None)
 
 
 def _pattern(phrase: str) -> str:

@@ -13,6 +13,9 @@ _END = re.compile(r"""(?<![.!?])[.!?]+["'’”)\]]*\s+(?=\S)|[。！？]""")
 _ABBREVIATION = re.compile(rf"(?<![\w.])(([A-Za-z]\.)+|({ABBREVIATIONS})\.)$")
 _LONGEST_ABBREVIATION = 16
 _LINE_START = re.compile(r"\n[ \t]*(?=[^\sa-z])")
+_LIST_MARK = re.compile(r"^[ \t]*(?:[-*•]|\d{1,2}[.)])[ \t]+", re.MULTILINE)
+_OPENS_BLOCK = re.compile(r"\s*([-*•#|>]|\(?\w{1,2}[.)]\s|\d+\.\d+\s+[A-Z]|[\w ]{1,20}:\s|$)")
+_WRAP_WIDTHS, _RAGGED = range(40, 121), 0.85
 
 
 def split_sentences(text: str) -> list[str]:
@@ -34,3 +37,25 @@ def sentence_spans(text: str) -> list[Span]:
         for start, piece in pieces
         if piece.strip()
     ]
+
+
+def listed_sentences(summary: str) -> list[str]:
+    """Those of a summary that may be wrapped, or a list. Bullets and numbers are left out."""
+    items = _LIST_MARK.split(summary)
+    return [item[start:end] for item in items for start, end in sentence_spans(unwrapped(item))]
+
+
+def unwrapped(text: str) -> str:
+    """Of the same length, with spaces for the line breaks that only keep to a margin."""
+    lines = text.split("\n")
+    width = max(len(line.rstrip()) for line in lines)
+    if width not in _WRAP_WIDTHS:
+        return text
+
+    def ending(line: str, after: str) -> str:
+        if _OPENS_BLOCK.match(after):
+            return "\n"
+        is_full = len(line.rstrip()) + 1 + len(after.split()[0]) > _RAGGED * width
+        return " " if is_full else "\n"
+
+    return "".join(line + ending(line, after) for line, after in pairwise(lines)) + lines[-1]

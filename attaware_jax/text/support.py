@@ -1,10 +1,12 @@
 """Numbers and names that a summary has and its source lacks."""
 
 import re
+from collections.abc import Sequence
+from functools import lru_cache
 
 from attaware_jax.text.sentences import split_sentences
+from attaware_jax.text.words import FUNCTION_WORD, WORD, stem
 
-_WORD = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+")
 _OPENERS = re.compile(
     "a|after|an|and|as|at|before|but|by|for|from|her|his|however|if|in|it|its|last|meanwhile|now|"
     "of|on|since|that|the|their|then|this|to|when|while|with"
@@ -13,9 +15,9 @@ _OPENERS = re.compile(
 
 def unsupported(summary: str, source: str) -> tuple[str, ...]:
     """A name is a capitalised word. A sentence's first word counts only if the next is one too."""
-    known, found = set(map(_plain, _WORD.findall(source))), []
+    known, found = _words(source), []
     for sentence in split_sentences(summary):
-        words = _WORD.findall(sentence)
+        words = WORD.findall(sentence)
         for index, word in enumerate(words):
             is_name = word[0].isupper()
             if index == 0:
@@ -27,5 +29,25 @@ def unsupported(summary: str, source: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(found))
 
 
+def share_found(sentence: str, source: str) -> float:
+    """Of its words that carry facts, the share that the source has, with any ending."""
+    words = [stem(word) for word in WORD.findall(sentence) if not FUNCTION_WORD.fullmatch(word)]
+    return sum(map(_stems(source).__contains__, words)) / len(words) if words else 1.0
+
+
+@lru_cache(maxsize=1)  # All of a document's hypotheses are checked in turn.
+def _words(source: str) -> set[str]:
+    return set(map(_plain, {word[0] for word in WORD.finditer(source)}))
+
+
+@lru_cache(maxsize=1)
+def _stems(source: str) -> set[str]:
+    return set(map(stem, _words(source)))
+
+
 def _plain(word: str) -> str:
     return word.casefold().replace(",", "")
+
+
+def of_the_unsupported(words: Sequence[str]) -> list[str]:
+    return [f"Not in the source: {', '.join(words)}."] if words else []

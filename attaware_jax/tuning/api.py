@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from attaware_jax.evaluation.report import evaluate, markdown_table
 from attaware_jax.files import cache_folder, read_record, write_record
 from attaware_jax.models.choices import DEFAULT_MODEL, Precision
 from attaware_jax.progress import progress_bar
+from attaware_jax.summarize.options import Safeguard
 from attaware_jax.summarize.summarizer import Summarizer, identity_of
 from attaware_jax.tuning import race
 from attaware_jax.tuning.grid import Grid, Setting
@@ -26,6 +27,7 @@ from attaware_jax.version import __version__
 
 FORMAT_VERSION = 1
 _PAIRS_PER_ROUND = 32
+_AS_BY_DEFAULT = {"safeguards": get_args(Safeguard)}  # Though the blocking is set.
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,7 +164,7 @@ def _round(
     with suppress(OSError, AttawareError):
         return read_record(path, "tuning", FORMAT_VERSION)["scores"]
     documents, references = zip(*pairs, strict=True)
-    systems = {str(setting): setting._asdict() for setting in settings}
+    systems = {str(setting): setting._asdict() | _AS_BY_DEFAULT for setting in settings}
     with quietly():
         summaries = summarizer.compare(documents, systems, batch_size=batch_size, progress=False)
     scores = [each["rouge1"].tolist() for each in evaluate(summaries, references).scores.values()]

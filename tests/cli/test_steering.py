@@ -4,10 +4,12 @@ import shutil
 
 import pytest
 
+from tests import warned
 from tests.cli.test_summarize import rows_of
 from tests.summarize.test_steering import TEXT
 
 
+@warned.of("length in tokens")
 def test_flags_and_csv_cells_equal_the_apis_wishes(summarize, summarizer, predictor, tmp_path):
     cells = [
         ["text", "N", "about", "style"],

@@ -9,7 +9,7 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 
-from attaware_jax import AttawareError, Explanation, Model, Summarizer, plots
+from attaware_jax import AttawareError, Explanation, Model, Sentence, Source, Summarizer, plots
 from attaware_jax.display.page import Choice
 from tests.random_bart import EOS
 
@@ -47,8 +47,26 @@ def pointed(summary):
     return Explanation(hostile, hostile, steps)
 
 
-def test_users_text_stays_text(pointed):
-    for page in map(Parsed, (pointed.html, Explanation(pointed.summary).html)):
+@pytest.fixture(scope="module")
+def cited(summary):
+    """A document too long for its box. The second sentence is weak, and cites its last line."""
+    document = TEXT + "\nFog." * 200 + "\nThe end."
+    spans = summary.source_spans.copy()
+    spans[-2] = len(document) - 1, len(document)
+    first, last = (
+        Source(document.index(text), document.index(text) + len(text), 1, text)
+        for text in (TEXT[:-9], "The end.")
+    )
+    sentences = (
+        Sentence("Ann <b>wrote.", 0.9, (first,)),
+        Sentence("Then Cy left.", 0.1, (last, first)),
+    )
+    changes = {"document": document, "source_spans": spans, "text": "Ann <b>wrote. Then Cy left."}
+    return Explanation(replace(summary, **changes), _sentences=sentences)
+
+
+def test_users_text_stays_text(pointed, cited):
+    for page in map(Parsed, (pointed.html, Explanation(pointed.summary).html, cited.html)):
         assert page.tags.isdisjoint({"script", "img", "b", "link"})
         assert TEXT in page.text
 
@@ -85,6 +103,15 @@ def test_sinks_do_not_wash_the_shading_out(summary):
     assert max(map(float, shades)) == 1
 
 
+def test_function_words_and_stops_within_a_word_are_not_shaded(summarizer):
+    text = "See the rule 4.2 now."
+    spent = np.full(len(text) + 2, 0.1)
+    spent[[1 + text.index("the"), 1 + text.index(".")]] = 50
+    html = Explanation(replace(summarizer.summarize(text), spent=spent)).html
+    shaded = {word: value for value, word in re.findall(r"spent ([\d.]+),[^>]*>([^<]+)<", html)}
+    assert shaded == {"See": "0.30", "rule": "0.40", "4.2": "0.20", "now": "0.30"}
+
+
 def test_a_summary_displays_itself_and_outlives_its_summarizer(model, summary):
     assert "Beam search" in summary._repr_html_()
     orphan = Summarizer.from_pretrained(model).summarize(TEXT, method="beam")
@@ -113,8 +140,8 @@ def test_the_plots_show_their_numbers():
 
 @pytest.mark.browser
 @pytest.mark.parametrize(("theme", "ink"), [("light", "0, 0, 0"), ("dark", "255, 255, 255")])
-def test_in_chromium(pointed, tmp_path, theme, ink):
-    from playwright.sync_api import sync_playwright
+def test_in_chromium(pointed, cited, tmp_path, theme, ink):
+    from playwright.sync_api import expect, sync_playwright
 
     pointed.save(tmp_path / "page.html")
     lit = """[...document.querySelectorAll('.source span')]
@@ -136,3 +163,12 @@ def test_in_chromium(pointed, tmp_path, theme, ink):
         page.keyboard.press("ArrowLeft")
         assert page.is_checked("[value=overspent]")
         assert page.evaluate(lit) == ["wrote"]
+
+        cited.save(tmp_path / "cited.html")
+        page.goto((tmp_path / "cited.html").as_uri())
+        assert page.locator("sup").all_inner_texts() == ["1", "2,1"]
+        assert (page.inner_text("a.weak"), page.inner_text("mark")) == ("Then Cy left.", "Cy")
+        assert page.locator("li").all_inner_texts() == [TEXT[:-9], "The end."]
+        page.click("a.weak")
+        assert page.inner_text(":target") == "The end."
+        expect(page.locator(":target")).to_be_in_viewport()

@@ -51,7 +51,7 @@ def test_pickles(model, tmp_path, monkeypatch):
     shutil.copytree(STORED / "small", tmp_path / "small")
     monkeypatch.chdir(tmp_path)
     summarizer, encoded, summary, explanation = pickle.loads((STORED / "pickled").read_bytes())
-    assert summarizer.summarize(encoded, avoid=(0, 5)).tokens == summary.tokens
+    assert summarizer.summarize(encoded, avoid=(0, 5), safeguards=()).tokens == summary.tokens
     assert summarizer.explain(summary).baseline.text == explanation.baseline.text
     assert "Beam search" in explanation.html
 

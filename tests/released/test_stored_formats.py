@@ -26,7 +26,8 @@ def test_a_predictor(model, stored):
     summarizer = Summarizer.from_pretrained(
         model, predictor=stored / "training", precision="float32"
     )
-    assert summarizer.summarize(DOCUMENTS[0]).budget.sum() == pytest.approx(125.6, rel=1e-3)
+    budget = summarizer.summarize(DOCUMENTS[0], safeguards=()).budget
+    assert budget.sum() == pytest.approx(125.6, rel=1e-3)
 
 
 def test_the_small_network_still_means_the_same():

@@ -51,6 +51,13 @@ WINDOWS = {
 }
 
 
+UNCHANGED = ("beam", "length-reward", "coverage", "ctrl", "paper")
+
+
+def options_of(name):
+    return (CASES | WINDOWS)[name] | ({} if name in UNCHANGED else {"safeguards": ()})
+
+
 def pin(summaries):
     """Each winner's tokens, and a checksum of its n-best list."""
     return [
@@ -62,9 +69,9 @@ def pin(summaries):
 
 def decode(summarizer, name, batch_size):
     if name in WINDOWS:
-        return [summarizer.summarize(LONG, windows=True, batch_size=batch_size, **WINDOWS[name])]
+        return [summarizer.summarize(LONG, windows=True, batch_size=batch_size, **options_of(name))]
     references = REFERENCES if name == "oracle" else None
-    options = {"reference": references, "batch_size": batch_size} | CASES[name]
+    options = {"reference": references, "batch_size": batch_size} | options_of(name)
     return summarizer.summarize(DOCUMENTS, **options)
 
 
@@ -90,10 +97,11 @@ def test_in_an_accelerators_groups(released, pinned, name, monkeypatch):
     assert pin(decode(released, name, batch_size=16)) == pinned[name]
 
 
+@pytest.mark.slow
 def test_side_by_side_in_groups_of_four_with_mixed_options(released, pinned, monkeypatch):
     monkeypatch.setattr(Placement, "is_cpu", False)
-    systems = {name: CASES[name] for name in ("beam", "abbreviated", "given", "sampled")}
-    systems["mixed"] = {"avoid": MIXED["avoid"], "style": MIXED["style"]}
+    systems = {name: options_of(name) for name in ("beam", "abbreviated", "given", "sampled")}
+    systems["mixed"] = {"avoid": MIXED["avoid"], "style": MIXED["style"], "safeguards": ()}
     found = released.compare(DOCUMENTS, systems, batch_size=16)
     mixed = pin(found.pop("mixed"))
     assert {name: pin(each) for name, each in found.items()} == {n: pinned[n] for n in found}

@@ -8,7 +8,19 @@ import numpy as np
 import pytest
 
 from attaware_jax import Predictor, Summarizer, load
-from decode import baselines, beyond, budgets, domains, paper, precisions, report, steering
+from decode import (
+    baselines,
+    beyond,
+    budgets,
+    citations,
+    domains,
+    entailment,
+    paper,
+    precisions,
+    report,
+    safeguards,
+    steering,
+)
 from decode.scores import Scores
 from decode.setup import HUB, Setup, read_pairs
 from examples import own_model
@@ -57,7 +69,7 @@ def test_the_experiments_run_resume_and_report(
         step()
     documents = [document for document, _ in texts.pairs(4, seed=3)]
     found = Scores(setup.results, "cnn_dailymail-test")
-    lengths = [len(each.tokens) for each in summarizer.summarize(documents)]
+    lengths = [len(each.tokens) for each in summarizer.summarize(documents, safeguards=())]
     assert [line["tokens"] for line in found.lines["attention"].values()] == lengths
 
     budgets.main(setup, tmp_path / "figures")
@@ -80,6 +92,56 @@ def test_the_papers_recipes(data, model, tmp_path, name, monkeypatch, capsys):
     paper_recipe.main(name, tmp_path, data=data, model=str(model), steps=2)
     assert json.loads((tmp_path / "predictor.json").read_text())["training"]["batch_size"] == 36
     assert "minus beam" in capsys.readouterr().out
+
+
+def test_citations_are_measured_and_support_is_fitted(model, tmp_path, monkeypatch, capsys):
+    def rows(name):
+        for document, summary in texts.pairs(6):
+            if name == "qags":
+                yield {"document": document, "sentences": [summary, "Zip."], "supported": [1, 0]}
+            else:
+                spans = {"spans": [[0, len(document)], [0, 0]], "votes": [2, 1], "rouge1": [0, 1]}
+                yield {"document": document, "sentence": summary, **spans}
+
+    for name, files in citations.FILES.items():
+        (tmp_path / name).mkdir()
+        for file in files:
+            content = "\n".join(map(json.dumps, rows(name))).encode()
+            (tmp_path / name / f"{file}.jsonl.gz").write_bytes(gzip.compress(content))
+    setup = Setup(tmp_path, tmp_path / "results", model=str(model))
+    citations.main(setup)
+    printed = capsys.readouterr().out
+    assert "| cnndm | 12 | 1.000 [1.000, 1.000] | 0.500" in printed
+    assert "| cnn_pegasus | 6 | 1.000 [1.000, 1.000] | 0.500" in printed
+    monkeypatch.setattr(Summarizer, "from_pretrained", None)
+    citations.main(setup)
+    assert capsys.readouterr().out == printed
+
+
+@warned.of("")
+def test_safeguards_are_measured(data, model, predictor, tmp_path, monkeypatch, capsys):
+    (data / "macsum").mkdir()
+    rows = ({"document": d, "summary": s, "topic": d[:30]} for d, s in texts.pairs(6))
+    content = "\n".join(map(json.dumps, rows)).encode()
+    (data / "macsum" / "validation.jsonl.gz").write_bytes(gzip.compress(content))
+    monkeypatch.setattr(entailment, "mnli", lambda: lambda premise, sentence: 0.25)
+    monkeypatch.setattr(safeguards, "STYLE", str(predictor))
+    monkeypatch.setattr(safeguards, "XSUM_ROWS", range(1, 4))
+    monkeypatch.setattr(safeguards, "LENGTHS", {"words": (3,), "sentences": (1,)})
+    setup = Setup(data, tmp_path, model=str(model), predictor=str(predictor))
+    safeguards.main(setup)
+    printed = capsys.readouterr().out
+    for words in ("| 25.00 [25.00, 25.00] |", "| 3 words |", "| about |"):
+        assert words in printed
+    monkeypatch.setattr(Summarizer, "from_pretrained", None)
+    safeguards.main(setup)
+    assert capsys.readouterr().out == printed
+
+
+def test_the_judge_is_shown_the_sentences_that_have_the_summarys_words():
+    document = "Fog fell. Bo ran. It was late. Cy hid the van. Ana sang. Owls flew."
+    found = entailment.premise_for("Ana and Bo hid vans.", document)
+    assert found == "Bo ran. Cy hid the van. Ana sang."
 
 
 def test_the_news_recipe(data, model, tmp_path):

@@ -15,6 +15,7 @@ from attaware_jax.methods import METHODS
 from attaware_jax.summarize.keywords import Keywords
 from attaware_jax.summarize.options import Method, Options
 from attaware_jax.summarize.steering import STEERING, Steering
+from tests import warned
 from tests.random_bart import BOS, EOS
 from tests.texts import DOCUMENTS
 
@@ -39,6 +40,7 @@ def test_any_module_can_predict(bart, tokenizer, summarizer):
     assert Summarizer(bart, tokenizer, Flat()).summarize(TEXT).tokens == expected.tokens
 
 
+@warned.of_the_cap
 def test_a_stream_is_in_order_and_reads_a_bounded_way_ahead(summarizer):
     read = []
     endless = (read.append(each) or each for each in itertools.cycle(DOCUMENTS))
@@ -85,6 +87,7 @@ def test_our_own_summary_is_traced_with_its_steering(summarizer):
     np.testing.assert_allclose(trace.attention.sum(axis=0), summary.spent, atol=1e-4)
 
 
+@warned.of_the_cap
 def test_num_beams_is_beams(summarizer):
     assert len(summarizer.summarize(TEXT, num_beams=1, min_length=5).hypotheses) == 1
 
@@ -92,7 +95,7 @@ def test_num_beams_is_beams(summarizer):
 def test_editors_and_help_know_every_option():
     options = typing.get_type_hints(Options)
     typed = {name: kind for name, kind in Keywords.__annotations__.items() if name in options}
-    assert typed | {"budget": options["budget"]} == options
+    assert typed | {name: options[name] for name in ("budget", "safeguards")} == options
     assert set(typing.get_args(Method)) == METHODS.keys()
     assert STEERING.keys() - {"budget"} == Steering.__annotations__.keys() - {"style"}
 

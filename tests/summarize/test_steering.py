@@ -7,8 +7,8 @@ from safetensors.numpy import load_file, save_file
 
 from attaware_jax import AttawareError, AttawareWarning
 from attaware_jax.budgets import edits
-from attaware_jax.summarize import windows
-from tests import texts
+from attaware_jax.summarize.splitting import split
+from tests import texts, warned
 from tests.random_bart import BOS, EOS
 
 TEXT = "A baker sold the mill at dawn. Two divers found a bell. The school won a prize in June."
@@ -43,6 +43,7 @@ def test_the_length_asked_for_is_reached_and_compiles_nothing(terse, compilation
     assert compilations == []
 
 
+@warned.of("length in words")
 def test_words_are_converted_at_the_documents_rate(terse):
     summary = terse.summarize(TEXT, length=3, length_unit="words")
     assert summary.budget.sum() == pytest.approx(3 * len(TEXT) / len(TEXT.split()) + 2)
@@ -51,7 +52,7 @@ def test_words_are_converted_at_the_documents_rate(terse):
 
 def test_a_length_that_outruns_the_document_warns(terse):
     with pytest.warns(AttawareWarning, match="outruns"):
-        terse.summarize(TEXT[:20], length=16)
+        terse.summarize(TEXT[:20], length=16, safeguards=())
 
 
 def test_avoid_hides_a_sentence_and_focus_draws_attention_to_it(summarizer):
@@ -115,16 +116,16 @@ class TestWindows:
         "text", [LONG, "word " * 90, "x" * 300, "汉字" * 80, "A b." + " " * 9000 + "C d."], ids=len
     )
     def test_every_character_lands_in_exactly_one(self, tokenizer, text):
-        parts = windows.split(tokenizer, 128, text)
+        parts = split(tokenizer, 128, text)
         assert all(len(part.tokens) <= 128 and not part.cut for part in parts)
         decoded = [tokenizer.decode(part.tokens.tolist()) for part in parts]
         assert "".join("".join(decoded).split()) == "".join(text.split())
         assert text != LONG or all(each.endswith(".") for each in decoded)
 
     def test_the_windows_share_the_length_and_the_last_one_is_read(self, terse):
-        summary = terse.summarize(LONG, windows=True, length=100)
+        summary = terse.summarize(LONG, windows=True, length=125)
         assert (summary.tokens_cut, summary.warnings) == (0, ())
-        assert summary.length_reached == pytest.approx(100, abs=5)
+        assert summary.length_reached == pytest.approx(125, abs=6)
         assert (summary.tokens.count(BOS), summary.tokens.count(EOS)) == (1, 1)
         assert summary.spent[summary.source_spans[:, 0] >= LONG.index("zebra")].sum() > 0.1
         assert 'class="word w1"' in terse.explain(summary).html

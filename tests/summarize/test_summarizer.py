@@ -53,7 +53,8 @@ def test_spent_attention_and_scores_equal_a_teacher_forced_recomputation(summari
 
 
 def test_beta_zero_with_the_baselines_settings_is_beam_search(summarizer):
-    same = summarizer.summarize(DOCUMENTS, beta=0, min_length=6, length_penalty=2, ban_bos=False)
+    settings = {"min_length": 6, "length_penalty": 2, "ban_bos": False, "safeguards": ()}
+    same = summarizer.summarize(DOCUMENTS, beta=0, **settings)
     assert tokens(same) == tokens(summarizer.summarize(DOCUMENTS, method="beam"))
 
 

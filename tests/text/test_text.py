@@ -1,7 +1,10 @@
+import textwrap
+
 import pytest
 
 from attaware_jax import AttawareError
 from attaware_jax.text.phrases import find_spans
+from attaware_jax.text.sentences import sentence_spans, unwrapped
 from attaware_jax.text.support import unsupported
 
 TEXT = "Dr. Ng’s boat sank.  It was\nold. Ng swam!\nA start in 渔船 art"
@@ -29,6 +32,8 @@ def test_a_phrase_stands_for_its_sentences_and_a_span_for_itself(wanted, expecte
     ("wanted", "message"),
     [
         ("oat", "'oat' is not in the document"),
+        ("boats sank", "Did you mean 'boat sank'"),
+        ("whale", "Copy whole words"),
         ("b.at", "not in the document"),
         (" ", "is empty"),
         ((6, 4), "start first"),
@@ -47,3 +52,16 @@ def test_unsupported_names_and_numbers():
         "However, Ruiz's 1200 pounds bought 35 acres in Leeds. Tom Ruiz saw York. The Ruiz won."
     )
     assert unsupported(summary, source) == ("35", "Tom", "York")
+
+
+@pytest.mark.parametrize("width", [44, 60, 72])
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_wrapping_ends_no_sentence(width, ending):
+    prose = [
+        "On Monday Ann Lee, Bo Ng and Cy Fox of North Harbour Ferries met Dee Kay in Port Ellen.",
+        "They agreed that 140 Islay Council Members May Travel Free Of Charge On All Crossings.",
+    ]
+    others = ["Actions", "- Ann writes to the harbour board by", "- Bo pays", "Next: in June"]
+    text = ending.join([*textwrap.wrap(" ".join(prose), width), "", *others])
+    spans = sentence_spans(unwrapped(text))
+    assert [" ".join(text[start:end].split()) for start, end in spans] == prose + others

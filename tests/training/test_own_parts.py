@@ -26,6 +26,7 @@ def fit(model, folder, **options):
     return train(texts.pairs(16), folder, model=model, validation=texts.PAIRS[:8], **options)
 
 
+@pytest.mark.slow
 def test_it_learns_is_saved_and_resumes_only_as_it_began(model, bart, tokenizer, tmp_path):
     network, before = Stacked(), jax.tree.leaves(Stacked())
     options = {"network": network, "optimizer": optax.adam(0.03), "steps": 20}

@@ -1,0 +1,67 @@
+"""`attaware cite`."""
+
+from contextlib import closing
+from dataclasses import asdict, dataclass
+from typing import Annotated, Any
+
+import tyro
+
+from attaware_jax.cli import runtime
+from attaware_jax.cli.flags import ClusterFlags, ModelFlags
+from attaware_jax.cli.outputs import output_file, resumed_record, write_rows
+from attaware_jax.cli.steering import SteeringFlags
+from attaware_jax.data.input import InputOptions
+from attaware_jax.runs.output import OutputFormat
+from attaware_jax.runs.resuming import load_arguments, readings, revision_asked
+from attaware_jax.summarize.sentences import MIN_SHARE
+from attaware_jax.validation import Range, check_fields
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cite:
+    """Find the sources and support of each sentence, in summaries from anywhere."""
+
+    input: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="INPUT")] = "-"
+    """A table with a document column and a summary column."""
+    output: Annotated[str | None, tyro.conf.arg(aliases=["-o"], metavar="PATH")] = None
+    """A .jsonl or .csv file. The same command resumes an interrupted run."""
+    output_format: OutputFormat | None = None
+    """By default, what the output's name implies."""
+    overwrite: bool = False
+    """Start again, whatever the output holds."""
+    keep_columns: bool = False
+    """Copy the input's other columns to the output."""
+    min_share: Annotated[float, Range(0, 1)] = MIN_SHARE
+    """Leave out the sources with a smaller share, but never a sentence's best."""
+    model: ModelFlags
+    reading: InputOptions
+
+    def __post_init__(self) -> None:
+        check_fields(self, "min_share")
+
+    def run(self) -> int:
+        from attaware_jax.data.rows import rows
+        from attaware_jax.runs.file_run import FileRun
+        from attaware_jax.runs.forms import of_citations
+
+        reading = next(readings(self.reading, resumed_record(self.output, self.overwrite)))
+        with closing(rows(self.input, references=True, **asdict(reading))) as table:
+            path, alone = output_file(self.output, table, self.input), runtime.start(ClusterFlags())
+            form = of_citations(self.min_share)
+            job = FileRun(table, SteeringFlags(), alone, self.keep_columns, form)
+            return write_rows(job, path, self.output_format, self._start, alone, self.overwrite)
+
+    def _start(self, record: dict[str, Any]) -> tuple[Any, dict[str, Any], dict[str, Any]]:
+        from attaware_jax.runs.citing import Citing
+        from attaware_jax.summarize.summarizer import Summarizer
+
+        flags = asdict(self.model)
+        summarizer = Summarizer.from_pretrained(**load_arguments(flags, record))
+        model = summarizer.model
+        settings = {
+            "model": model.fingerprint,
+            "precision": model.precision,
+            "revision": revision_asked(flags, record),
+        }
+        notes = {"model_name": self.model.model, "model_commit": model.revision}
+        return Citing(summarizer, self.min_share), settings, notes

@@ -1,0 +1,90 @@
+"""The document, with its words shaded and its cited sentences numbered."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from html import escape
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float
+
+from attaware_jax.text.sentences import Span
+from attaware_jax.text.words import FUNCTION_WORD
+
+_WORD = re.compile(r"[\u2e80-\u9fff]|[^\W\u2e80-\u9fff]+(?:['’.,-][^\W\u2e80-\u9fff]+)*")
+_LIT_WORDS = 8
+_LEGEND = {
+    "budget": "the attention that a good summary would spend",
+    "spent": "the attention that this one spent",
+    "overspent": "what it spent beyond the budget",
+}
+
+
+class SourceView:
+    """Only content is shaded, as sinks such as <s>, full stops and "the" would wash it out."""
+
+    def __init__(self, summary: Any) -> None:
+        self._summary, text = summary, summary.document
+        starts, ends = summary.source_spans.T
+        self._read = int(ends.max(initial=0))
+        words = _WORD.finditer(text, 0, self._read)
+        self._spans = [word.span() for word in words if not FUNCTION_WORD.fullmatch(word[0])]
+        word_starts, word_ends = np.array([*self._spans, (self._read, self._read)]).T
+        self._word_of = np.array(np.searchsorted(word_ends[:-1], starts, side="right"))
+        is_word = np.array(
+            [any(map(str.isalnum, text[a:b])) for a, b in summary.source_spans], bool
+        )
+        self._word_of[(word_starts[self._word_of] >= ends) | ~is_word] = len(self._spans)
+
+    def lighting(self, number: int, attention: Sequence[Float[np.ndarray, " source"]]) -> str:
+        """Rules, with & for the view, that light what summary word `number` attended to."""
+        total = self._total(np.sum(attention, axis=0))
+        # The pointer wins over the keyboard's focus.
+        active = f"&:is(:has(.w{number}:hover),:has(.w{number}:focus):not(:has(.word:hover)))"
+        shades = total / total.max(initial=1e-9)
+        brightest = [word for word in np.argsort(-shades)[:_LIT_WORDS] if shades[word] > 0.05]
+        return "".join(f"{active} .s{word}{{--lit:{shades[word]:.2f}}}" for word in brightest)
+
+    def html(self, name: str, numbers: Mapping[Span, int]) -> str:
+        summary, text = self._summary, self._summary.document
+        layers = {"spent": self._total(summary.spent)}
+        if summary.budget is not None:
+            over = self._total(np.maximum(summary.spent - summary.budget, 0))
+            layers = {"budget": self._total(summary.budget), **layers, "overspent": over}
+        # At one position, tags close from the inside and open from the outside.
+        tags = list(self._word_tags(layers))
+        for (start, end), number in numbers.items():
+            tags.append((start, 2, f'<cite id="{name}-{number}" data-number="{number}">'))
+            tags.append((min(end, self._read), 1, "</cite>"))
+        pieces, position = list[str](), 0
+        for place, _, tag in sorted(tags):
+            pieces += escape(text[position:place]), tag
+            position = place
+        pieces.append(escape(text[position : self._read]) + " […]" * bool(summary.tokens_cut))
+        buttons = "".join(
+            f'<label><input type="radio" name="shade" value="{layer}"{" checked" * (not index)}> '
+            f"{layer}</label>"
+            for index, layer in enumerate(layers)
+        )
+        legend = "".join(
+            f'<p class="note legend {layer}">Darker words have more of {_LEGEND[layer]}.</p>'
+            for layer in layers
+        )
+        return (
+            f'<form aria-label="Shade the document by">{buttons}</form>{legend}'
+            f'<div class="text source" dir="auto" tabindex="0">{"".join(pieces)}</div>'
+        )
+
+    def _word_tags(
+        self, layers: Mapping[str, Float[np.ndarray, " word"]]
+    ) -> Iterator[tuple[int, int, str]]:
+        full = max(np.percentile(layers["spent"], 97) if self._spans else 0, 1e-9)
+        for word, (start, end) in enumerate(self._spans):
+            shades = ";".join(f"--{k}:{min(v[word] / full, 1):.2f}" for k, v in layers.items())
+            tip = ", ".join(f"{k} {v[word]:.2f}" for k, v in layers.items())
+            yield start, 3, f'<span class="s{word}" title="{tip}" style="{shades}">'
+            yield end, 0, "</span>"
+
+    def _total(self, values: Float[np.ndarray, " source"]) -> Float[np.ndarray, " word"]:
+        count = len(self._spans)
+        return np.bincount(self._word_of, values, count + 1)[:count] if count else np.zeros(0)

@@ -1,0 +1,16 @@
+"""Words and numbers, and the English words that carry grammar and no facts."""
+
+import re
+
+WORD = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+")
+FUNCTION_WORD = re.compile(
+    "an?|the|and|or|but|as|at|by|for|from|in|into|of|on|to|with|that|this|it|its|s|"
+    "is|are|was|were|be|been|has|have|had|will|would|who|which|there",
+    re.IGNORECASE,
+)
+_ENDING = re.compile(r"(?<=\w{3})(?:(?:at)?ions?|ments?|ings?|ie[sd]|e[sd]?|ly|y|(?<!s)s)$")
+
+
+def stem(word: str) -> str:
+    """Alike for "refund", "Refunds" and "refunded"."""
+    return _ENDING.sub("", word.casefold())[:6] if word.isalpha() else word.replace(",", "")

@@ -1,0 +1,42 @@
+import pytest
+
+from attaware_jax import AttawareError, AttawareWarning
+from tests import warned
+
+TEXT = "A baker sold the mill at dawn. Two divers found a bell. The school won a prize in June."
+pytestmark = [warned.of_the_cap, warned.of("were cut")]
+
+
+def read(summary):
+    spans = summary.source_spans[1:-1]
+    return summary.document[spans.min() : spans.max()]
+
+
+def test_the_model_reads_only_the_passage_and_cites_it_in_place(summarizer):
+    summary = summarizer.summarize(TEXT, about="Who won prizes?")
+    passage = "The school won a prize in June."
+    assert read(summary) == passage
+    assert summary.tokens == summarizer.summarize(passage).tokens
+    [cited] = summarizer.cite(TEXT, summary)[0].sources
+    assert (cited.start, cited.text) == (TEXT.index(passage), passage)
+
+
+@pytest.mark.parametrize("windows", [False, True])
+def test_a_passage_beyond_the_window_is_found(summarizer, windows):
+    summary = summarizer.summarize(f"{TEXT} " * 9 + "Fog fell.", about="fog", windows=windows)
+    assert (read(summary), summary.tokens_cut) == ("Fog fell.", 0)
+
+
+@pytest.mark.parametrize("options", [{}, {"method": "beam"}, {"length": 20, "cite": True}])
+def test_with_nothing_on_the_topic_nothing_is_written(summarizer, options):
+    with pytest.warns(AttawareWarning, match="Nothing in the document"):
+        none, some = summarizer.summarize(
+            [TEXT] * 2, about=["old volcanoes, lava and ash at dawn", "divers"], **options
+        )
+    assert (none.text, none.sentences) == ("", ())
+    assert some.text
+
+
+def test_a_focus_outside_the_passages_is_refused(summarizer):
+    with pytest.raises(AttawareError, match="outside the passages"):
+        summarizer.summarize(TEXT, about="school", focus="baker")
