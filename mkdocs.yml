@@ -9,6 +9,7 @@ nav:
   - usage.md
   - steering.md
   - citations.md
+  - safeguards.md
   - explaining.md
   - files.md
   - training.md

@@ -22,7 +22,7 @@ from attaware_jax.models.choices import DEFAULT_MODEL
 from benchmarks.processes import ROOT, Finished, converse, print_header, print_row, run_python
 from benchmarks.systems import Setup
 
-Part = Literal["throughput", "scorer", "first", "growth", "phases"]
+Part = Literal["throughput", "scorer", "cite", "first", "growth", "phases"]
 _FIXED_LENGTH = 64
 _SLOW = ("transformers", "attaware-consensus")
 _GROWTH = 10  # Times as many articles.
@@ -37,7 +37,7 @@ class Benchmark:
     model: str = DEFAULT_MODEL
     """For the articles. Each needs a --work folder of its own."""
     count: int = 32
-    parts: tuple[Part, ...] = ("throughput", "scorer", "first", "growth", "phases")
+    parts: tuple[Part, ...] = ("throughput", "scorer", "cite", "first", "growth", "phases")
     only: str = ""
     """A regular expression that chooses systems, such as 'attaware|int8'."""
     transformers_batches: tuple[int, ...] = (1, 4)
@@ -150,10 +150,19 @@ class Run:
         return passes
 
     def scorer(self) -> None:
-        setup, texts = replace(self.setup, length=_FIXED_LENGTH), self.texts[:8]
-        seconds = self.task("scorer_cost", setup, texts=texts, rounds=self.benchmark.rounds).result
-        ratios = [a / b for a, b in zip(seconds["beam"], seconds["attention"], strict=True)]
-        print(f"\nAttention over beam, tokens/s at {_FIXED_LENGTH} tokens each: {_spread(ratios)}")
+        fixed = replace(self.setup, length=_FIXED_LENGTH).lengths | {"safeguards": []}
+        ratios = self._ratios(fixed | {"method": "beam"}, fixed)
+        print(f"\nAttention over beam, tokens/s at {_FIXED_LENGTH} tokens each: {ratios}")
+
+    def cite(self) -> None:
+        usual = self.setup.lengths
+        print(f"\nTime with cite=True, over without: {self._ratios(usual | {'cite': True}, usual)}")
+
+    def _ratios(self, *options: dict[str, Any]) -> str:
+        """The first options' time over the second's."""
+        request = {"texts": self.texts[:8], "rounds": self.benchmark.rounds, "options": options}
+        seconds = self.task("option_costs", self.setup, **request).result
+        return _spread(list(map(operator.truediv, *seconds)))
 
     def first(self) -> None:
         path, setups = ROOT / "examples" / "article.txt", self.contenders()

@@ -4,9 +4,10 @@ import json
 import resource
 import sys
 import time
+import timeit
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -181,17 +182,18 @@ def growth(setup: Setup, texts: list[str], first: int) -> list[float]:
     return peaks
 
 
-def scorer_cost(setup: Setup, texts: list[str], rounds: int) -> dict[str, list[float]]:
-    """Seconds for each method at one fixed length, in alternating order against drift."""
-    methods = {
-        name: load(replace(setup, system=f"attaware-{name}")) for name in ("beam", "attention")
-    }
-    for generate in methods.values():
-        generate(texts, None)
-    seconds: dict[str, list[float]] = {name: [] for name in methods}
+def option_costs(
+    setup: Setup, texts: list[str], rounds: int, options: list[dict[str, Any]]
+) -> list[list[float]]:
+    """Seconds with each set of options, in alternating order against drift."""
+    summarizer = _summarizer(setup.model, setup.precision, setup.predictor)
+    calls = [partial(summarizer.summarize, texts, progress=False, **each) for each in options]
+    for call in calls:
+        call()
+    seconds: list[list[float]] = [[] for _ in calls]
     for number in range(rounds):
-        for name in sorted(methods, reverse=number % 2 == 1):
-            seconds[name].append(timed(methods[name], texts, None)[0])
+        for call, own in [*zip(calls, seconds, strict=True)][:: (-1) ** number]:
+            own.append(timeit.timeit(call, number=1))
     return seconds
 
 
@@ -201,6 +203,6 @@ def first_summary(setup: Setup, texts: list[str]) -> Tokens:
 
 if __name__ == "__main__":
     request = json.loads(sys.stdin.readline())
-    tasks = (throughput, take_turns, growth, scorer_cost, first_summary)
+    tasks = (throughput, take_turns, growth, option_costs, first_summary)
     task = {each.__name__: each for each in tasks}[sys.argv[1]]
     print(json.dumps(task(Setup(**request.pop("setup")), **request)))

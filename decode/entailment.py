@@ -36,7 +36,7 @@ def mnli() -> Judge:
     from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
     tokenizer = AutoTokenizer.from_pretrained(MODEL)
-    model = AutoModelForSequenceClassification.from_pretrained(MODEL, dtype=torch.bfloat16)
+    model = AutoModelForSequenceClassification.from_pretrained(MODEL, dtype=torch.float32)
 
     @lru_cache(maxsize=4096)
     @torch.inference_mode()
@@ -44,7 +44,7 @@ def mnli() -> Judge:
         pair = tokenizer(
             premise, sentence, truncation=True, max_length=_LONGEST, return_tensors="pt"
         )
-        probabilities = model(**pair).logits[0].float().softmax(0)
+        probabilities = model(**pair).logits[0].softmax(0)
         return float(probabilities[model.config.label2id["entailment"]])
 
     return judge

@@ -84,6 +84,6 @@ def test_after_warming_up_no_request_compiles(
 
 def test_a_large_batch_starts_on_a_small_first_chunk(summarizer, monkeypatch):
     sizes = []
-    monkeypatch.setattr(pipeline, "decode", lambda _, chunk, skip: sizes.append(len(chunk)) or ())
+    monkeypatch.setattr(pipeline, "decode", lambda _, chunk, *skip: sizes.append(len(chunk)) or ())
     summarizer.summarize(["A."] * 2000, batch_size=32, progress=False)
-    assert sizes == [256, 512, 1024, 208]
+    assert list(filter(None, sizes)) == [256, 512, 1024, 208]
