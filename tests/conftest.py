@@ -16,9 +16,14 @@ settings.register_profile("fuzz", deadline=None, database=None, max_examples=500
 settings.load_profile("quick")
 
 
-# Tiny models spend their time compiling. The variable reaches subprocesses.
+# Tiny models spend their time compiling. The variables reach subprocesses.
 if os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1") == "1":
     jax.config.update("jax_disable_most_optimizations", True)
+    flags = ["--xla_cpu_parallel_codegen_split_count=1", "--xla_llvm_disable_expensive_passes=true"]
+    if jax.__version_info__ < (0, 11):  # Later ones have only the emitters that compile slowly.
+        flags.append("--xla_cpu_use_fusion_emitters=false")
+    os.environ.setdefault("XLA_FLAGS", " ".join(flags))
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # torch's idle threads spin, and starve the others.
 os.environ.setdefault("MPLBACKEND", "agg")
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # Processes share one GPU.
 

@@ -131,7 +131,7 @@ def test_safeguards_are_measured(data, model, predictor, tmp_path, monkeypatch, 
     setup = Setup(data, tmp_path, model=str(model), predictor=str(predictor))
     safeguards.main(setup)
     printed = capsys.readouterr().out
-    for words in ("| 25.00 [25.00, 25.00] |", "| 3 words |", "| about |"):
+    for words in ("| 25.0 [25.0, 25.0] |", "| 3 words |", "| about |"):
         assert words in printed
     monkeypatch.setattr(Summarizer, "from_pretrained", None)
     safeguards.main(setup)
