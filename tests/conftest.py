@@ -23,7 +23,7 @@ if os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1") == "1":
     if jax.__version_info__ < (0, 11):  # Later ones have only the emitters that compile slowly.
         flags.append("--xla_cpu_use_fusion_emitters=false")
     os.environ.setdefault("XLA_FLAGS", " ".join(flags))
-os.environ.setdefault("OMP_NUM_THREADS", "1")  # torch's idle threads spin, and starve the others.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")  # torch's idle threads spin, and starve others.
 os.environ.setdefault("MPLBACKEND", "agg")
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # Processes share one GPU.
 

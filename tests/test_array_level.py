@@ -55,7 +55,8 @@ def test_it_gives_the_text_levels_tokens_and_a_second_beta_compiles_nothing(
     assert compilations == []
     assert first != second
     for found, beta in ((first, 12), (second, 300)):
-        assert found == [each.tokens for each in summarizer.summarize(TEXTS, beta=beta, gamma=1)]
+        summaries = summarizer.summarize(TEXTS, beta=beta, gamma=1, safeguards=())
+        assert found == [each.tokens for each in summaries]
 
 
 def test_vmap_over_beta_equals_a_loop(bart, tokenizer, trained):

@@ -18,7 +18,7 @@ from attaware_jax.text.support import share_found
 RETRIES = 2
 _SHORT = 128  # Tokens.
 _GREETING = 4  # Words. So short a sentence holds no fact.
-_SAID = 0.4  # Of a sentence's words.
+_SAID = 0.6  # Of a sentence's words. Its names alone can be half of them.
 _LEAD_BIAS = 1.0
 _CHOOSING_WHAT_TO_SAY = ("about", "focus", "avoid", "style", "start_with")
 _MOST_NAMES, _LONGEST_NAME = 8, 40

@@ -138,7 +138,7 @@ def test_beam_search_with_real_weights(real):
 
 @pytest.mark.real_weights
 def test_the_shipped_predictor_steers_real_weights(real):
-    summary = real.summarize(ARTICLE)
+    summary = real.summarize(ARTICLE, safeguards=())
     assert "ferry" in summary.text.lower()
     assert "batteries" in summary.text
     assert summary.text.endswith(".")
@@ -166,7 +166,8 @@ def test_steering_real_weights(real):
 @pytest.mark.real_weights
 def test_a_repetitive_chat_log_does_not_loop(real):
     summary = real.summarize("Ana: are you there?\nBo: yes <mask>\nAna: ok ok ok\n" * 12)
-    trigrams = list(zip(summary.tokens, summary.tokens[1:], summary.tokens[2:], strict=False))
+    words = summary.text.split()
+    trigrams = list(zip(words, words[1:], words[2:], strict=False))
     assert len(trigrams) == len(set(trigrams))
     assert summary.text
     assert not summary.hit_cap

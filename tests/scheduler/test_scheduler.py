@@ -75,7 +75,7 @@ def test_after_warming_up_no_request_compiles(
     summarizer = Summarizer(bart, tokenizer, Predictor.load(predictor, bart))
     options = {"batch_size": 12, "no_repeat_ngram_size": 5}
     summarizer.warm_up(**options)
-    assert compilations.count("jit(advance)") == 2
+    assert compilations.count("jit(advance)") == 4  # Two shapes, each with a ban on names too.
     compilations.clear()
     for documents in ("Short.", DOCUMENTS[0], ["A.", "B."], DOCUMENTS * 2):
         summarizer.summarize(documents, beta=3, **options)

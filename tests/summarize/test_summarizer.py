@@ -163,11 +163,12 @@ class TestOddOutput:
             {"budget": np.full(len(TEXT) + 2, 0.3), "min_length": 25},
         )
 
-        def repeats(found):
-            trigrams = list(zip(found, found[1:], found[2:], strict=False))
-            return len(trigrams) - len(set(trigrams))
+        def repeats(found, n=3):
+            runs = [found[start : start + n] for start in range(len(found) - n + 1)]
+            return len(runs) - len(set(runs))
 
-        assert repeats(looping.summarize(TEXT, **options).tokens) == 0
+        assert repeats(looping.summarize(TEXT, **options).tokens, 17) == 0  # Within one word.
+        assert repeats(looping.summarize(TEXT, **options, safeguards=()).tokens) == 0
         assert repeats(looping.summarize(TEXT, preset="paper", **options).tokens) > 10
 
     def test_a_model_that_gives_nan_is_an_error(self, tmp_path):

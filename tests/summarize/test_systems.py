@@ -160,6 +160,7 @@ def test_samples_vote_in_consensus_and_compete_if_the_budget_is_theirs(summarize
             "stopping": "finished",
         },
     }
+    systems = {name: each | {"safeguards": ()} for name, each in systems.items()}
     for searched, sampled, chosen in zip(
         *summarizer.compare(DOCUMENTS, systems).values(), strict=True
     ):

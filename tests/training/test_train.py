@@ -195,7 +195,8 @@ def test_documents_alone_teach_the_budgets_of_the_models_own_samples(model, summ
     options = {"model": model, "targets": "samples", "cache": tmp_path / "cache", "steps": 2}
     train(texts.DOCUMENTS[:3], tmp_path / "out", **options)
     cached = [load_file(path)["budget"] for path in tmp_path.glob("cache/*/*/*.safetensors")]
-    expected = [each.budget for each in summarizer.summarize(texts.DOCUMENTS[:3], budget="samples")]
+    summaries = summarizer.summarize(texts.DOCUMENTS[:3], budget="samples", safeguards=())
+    expected = [each.budget for each in summaries]
     found, expected = (np.hstack(sorted(each, key=np.sum)) for each in (cached, expected))
     np.testing.assert_allclose(found, expected, atol=1e-4)
 

@@ -34,7 +34,13 @@ def test_tuning_finds_the_setting_that_wrote_the_references(
     model, predictor, summarizer, tmp_path, monkeypatch
 ):
     folder = shutil.copytree(predictor, tmp_path / "predictor")
-    references = [each.text for each in summarizer.summarize(DOCUMENTS, beta=900, gamma=0)]
+    # This model writes hardly a space, so blocking by words would block nothing.
+    monkeypatch.setattr(api, "_AS_BY_DEFAULT", {"safeguards": ()})
+
+    def written(summarizer, **options):
+        return [each.text for each in summarizer.summarize(DOCUMENTS, safeguards=(), **options)]
+
+    references = written(summarizer, beta=900, gamma=0)
     pairs = list(zip(DOCUMENTS, references, strict=True))
     monkeypatch.setattr(api, "_PAIRS_PER_ROUND", 8)
     options = {"model": model, "predictor": folder, "betas": 900, "gammas": (0, 5)}
@@ -43,12 +49,11 @@ def test_tuning_finds_the_setting_that_wrote_the_references(
 
     assert (result.beta, result.gamma, result.folder) == (900, 0, folder)
     assert [len(values) for values in result.scores.values()] == [8, 12, 8, 12]
-    fresh = evaluate(summarizer.summarize(DOCUMENTS, beta=900, gamma=5), references)
+    fresh = evaluate(written(summarizer, beta=900, gamma=5), references)
     assert result.scores[900, 5, 3] == fresh.scores["system"]["rouge1"].tolist()
     tuned = Summarizer.from_pretrained(model, predictor=folder)
-    assert [each.text for each in tuned.summarize(DOCUMENTS)] == references
-    assert [each.text for each in summarizer.summarize(DOCUMENTS, style=folder)] == references
-    assert [each.text for each in tuned.summarize(DOCUMENTS, beta=1)] != references
+    assert written(tuned) == written(summarizer, style=folder) == references
+    assert written(tuned, beta=1) != references
 
     monkeypatch.setattr(Summarizer, "compare", None)
     assert tune(pairs, **options).scores == result.scores
