@@ -1,12 +1,13 @@
 import json
 import textwrap
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from attaware_jax import AttawareError, AttawareWarning, Hypothesis, Predictor, Summarizer
-from attaware_jax.summarize import assembly
+from attaware_jax.summarize import assembly, pipeline
 from attaware_jax.summarize.choosing import soundest_first
 from attaware_jax.summarize.preparing import blank_request
 from attaware_jax.text.sentences import split_sentences
@@ -66,22 +67,29 @@ def test_a_predicted_budget_never_outruns_its_source(loaded):
     assert generous.summarize("Fog fell.", safeguards=()).budget.sum() == 33
 
 
+SKIPS, KEEPS = "Two divers found a bell.", "A baker sold the mill. Two divers found a bell."
+
+
 @pytest.mark.parametrize(
-    ("written", "options", "is_tried_again"),
+    ("written", "options", "mended_by"),
     [
-        ("Two divers found a bell.", {}, True),
-        ("Two divers found a bell.", {"safeguards": ()}, False),
-        ("Two divers found a bell.", {"avoid": "Sam"}, False),
-        ("The mill was sold. Two divers found a bell.", {}, False),
+        ([SKIPS, KEEPS], {}, "budget"),
+        ([SKIPS, SKIPS, KEEPS], {}, "opening"),
+        ([SKIPS, SKIPS, KEEPS], {"ban": "baker"}, "budget"),
+        ([SKIPS], {"safeguards": ()}, None),
+        ([SKIPS], {"avoid": "Sam"}, None),
+        ([KEEPS], {}, None),
     ],
 )
-def test_a_short_sources_skipped_lead_gets_half_of_the_budget(
-    loaded, monkeypatch, written, options, is_tried_again
-):
+def test_a_short_sources_skipped_lead(loaded, monkeypatch, written, options, mended_by):
     even, text = Summarizer(*loaded, lambda model, source: 0.2 * source.mask), f"Hi Sam. {TEXT}"
-    monkeypatch.setattr(even.tokenizer, "decode", lambda tokens: written)
-    words = even.summarize(text, **options).budget[1:-1] * [each.isalnum() for each in text]
-    assert (words[8:38].sum() / words.sum() == pytest.approx(0.5)) == is_tried_again
+    texts, assemble = iter(written), pipeline.assemble
+    monkeypatch.setattr(pipeline, "assemble", lambda *a: replace(assemble(*a), text=next(texts)))
+    summary = even.summarize(text, **options)
+    words = summary.budget[1:-1] * [each.isalnum() for each in text]
+    assert (words[8:38].sum() / words.sum() == pytest.approx(0.5)) == (mended_by == "budget")
+    is_opened = even.tokenizer.decode(summary.tokens).startswith("A baker sold the")
+    assert (is_opened, summary.text) == (mended_by == "opening", written[-1])
 
 
 def test_a_length_stops_short_of_what_the_source_cannot_fill(terse):
