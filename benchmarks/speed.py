@@ -63,6 +63,7 @@ class Run:
             "articles": benchmark.articles and str(benchmark.articles.resolve()),
             "work": str(work),
             "count": _GROWTH * benchmark.count,
+            "has_peers": bool({"throughput", "first"} & set(benchmark.parts)),
         }
         found = run_python("-m", "benchmarks.workload", request=request).result
         self.many_texts, self.device_name = found.pop("texts"), found.pop("device_name")

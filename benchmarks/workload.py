@@ -48,11 +48,17 @@ def random(work: Path, count: int, tiny: bool) -> dict[str, Any]:
 
 
 def prepare(
-    articles: str | None, work: str, count: int, tiny: bool, model: str = DEFAULT_MODEL, **_: Any
+    articles: str | None,
+    work: str,
+    count: int,
+    tiny: bool,
+    model: str = DEFAULT_MODEL,
+    has_peers: bool = True,
+    **_: Any,
 ) -> dict[str, Any]:
     Path(work).mkdir(parents=True, exist_ok=True)
     found = real(articles, count, model) if articles else random(Path(work), count, tiny)
-    if all(map(importlib.util.find_spec, ("ctranslate2", "torch"))):
+    if has_peers and all(map(importlib.util.find_spec, ("ctranslate2", "torch"))):
         convert_for_ctranslate2(found["model"], Path(work))
     device = jax.devices()[0]
     return found | {

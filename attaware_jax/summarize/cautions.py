@@ -25,8 +25,9 @@ def of_the_document(request: Request, sources: Sequence[Tokenized]) -> Iterator[
     is_unknown = tokens == request.tokenizer.unknown_token
     lost = "".join(request.text[start:end].strip() for start, end in spans[is_unknown])
     # A vocabulary spells a script that it does not know letter by letter.
-    lone = {request.text[start:end].strip() for start, end in spans[np.diff(spans)[:, 0] <= 2]}
     read = "" if request.text.isascii() else request.text[: spans.max()]
+    short = spans[np.diff(spans)[:, 0] <= 2].tolist() if read else []
+    lone = {read[start:end].strip() for start, end in short}
     spelt_out = {each for each in {*lone, *lost} if each.isalpha() and not each.isascii()}
     if spelt_out and 2 * sum(map(spelt_out.__contains__, read)) > sum(map(str.isalpha, read)):
         yield "The document is not in the model's script. Use a model for its language."
