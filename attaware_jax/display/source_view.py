@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Float
 
 from attaware_jax.text.sentences import Span
-from attaware_jax.text.words import FUNCTION_WORD
+from attaware_jax.text.words import FUNCTION_WORD, are_words
 
 _WORD = re.compile(r"[\u2e80-\u9fff]|[^\W\u2e80-\u9fff]+(?:['’.,-][^\W\u2e80-\u9fff]+)*")
 _LIT_WORDS = 8
@@ -31,9 +31,7 @@ class SourceView:
         self._spans = [word.span() for word in words if not FUNCTION_WORD.fullmatch(word[0])]
         word_starts, word_ends = np.array([*self._spans, (self._read, self._read)]).T
         self._word_of = np.array(np.searchsorted(word_ends[:-1], starts, side="right"))
-        is_word = np.array(
-            [any(map(str.isalnum, text[a:b])) for a, b in summary.source_spans], bool
-        )
+        is_word = are_words(text, summary.source_spans)
         self._word_of[(word_starts[self._word_of] >= ends) | ~is_word] = len(self._spans)
 
     def lighting(self, number: int, attention: Sequence[Float[np.ndarray, " source"]]) -> str:

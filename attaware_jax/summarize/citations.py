@@ -18,6 +18,7 @@ from attaware_jax.summarize.support import Signals, Wording
 from attaware_jax.summarize.trace import encode_alone, trace_tokens
 from attaware_jax.text.sentences import listed_sentences, sentence_spans, unwrapped
 from attaware_jax.text.speakers import is_misattributed
+from attaware_jax.text.words import are_words, has_word
 
 _MISATTRIBUTED = 0.25  # Of its support, which makes it weak.
 _STEPS = 128  # Read in one go. A summariser has seen few summaries that are longer.
@@ -79,14 +80,14 @@ class Citations:
         """Tokens with no letter or digit are sinks, on either side, and are left out."""
         model, tokenizer, (source, states) = self._model, self._tokenizer, window
         encoded = encode_alone(model, tokenizer, source, states)
-        is_word = np.array([_has_word(self._document[start:end]) for start, end in source.spans])
+        is_word = are_words(self._document, source.spans)
         owners = np.searchsorted(self._spans[:, 0], source.spans[is_word, 1]) - 1
         present = np.unique(owners)
         for tokens, places in self._passages(sentences):
             trace = trace_tokens(model, tokenizer, source, encoded, tokens, None)
             attention = trace.attention[:, is_word] @ (owners[:, None] == present)
             for place in places:
-                steps = [step for step in place if _has_word(trace.pieces[step])]
+                steps = [step for step in place if has_word(trace.pieces[step])]
                 # Squared, a step that is sure of its source outweighs several that glance about.
                 weights = np.square(attention[steps]).sum(axis=0)
                 yield Evidence(trace.log_probabilities[steps], present, weights)
@@ -151,7 +152,3 @@ def _across_windows(each: Sequence[Evidence]) -> Evidence:
         np.concatenate([one.sentences for one in each]),
         np.concatenate([scale * one.weights for scale, one in zip(trust, each, strict=True)]),
     )
-
-
-def _has_word(text: str) -> bool:
-    return any(map(str.isalnum, text))

@@ -16,6 +16,7 @@ from attaware_jax.summarize.options import Options
 from attaware_jax.summarize.readings import Readings
 from attaware_jax.summarize.request import Request
 from attaware_jax.summarize.styles import Blend
+from attaware_jax.text.words import has_word
 
 _RECORDED_OPTIONS = ("length_unit", "focus_strength", "avoid_strength", "windows")
 _STRONGEST_FOCUS = 2
@@ -85,7 +86,7 @@ def text_of(row: Row, model: Model) -> str:
 
 
 def check_has_words(blank: Request, text: str) -> None:
-    if text and blank.has("checks") and not any(map(str.isalnum, text)):
+    if text and blank.has("checks") and not has_word(text):
         raise AttawareError("The document has no letter or digit. Fill it in or leave it out.")
 
 

@@ -24,6 +24,7 @@ from attaware_jax.summarize.readings import budget_array
 from attaware_jax.summarize.request import Request
 from attaware_jax.text.phrases import find_spans, holds
 from attaware_jax.text.sentences import Span, sentence_spans
+from attaware_jax.text.words import are_words
 from attaware_jax.validation import is_many, listed
 
 NO_FOCUS_LEFT = "The focus is avoided too, or is blank. Change one of them."
@@ -182,7 +183,7 @@ def covered(request: Request, spans: Sequence[Span]) -> Bool[np.ndarray, " sourc
 
 
 def content(request: Request) -> Bool[np.ndarray, " source"]:
-    return np.array([any(map(str.isalnum, request.text[a:b])) for a, b in request.source.spans])
+    return are_words(request.text, request.source.spans)
 
 
 def _biased(request: Request, where: Bool[np.ndarray, " source"], amount: float) -> np.ndarray:

@@ -2,6 +2,9 @@
 
 import re
 
+import numpy as np
+from jaxtyping import Bool, Int
+
 WORD = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+")
 FUNCTION_WORD = re.compile(
     "an?|the|and|or|but|as|at|by|for|from|in|into|of|on|to|with|that|this|it|its|s|"
@@ -14,3 +17,12 @@ _ENDING = re.compile(r"(?<=\w{3})(?:(?:at)?ions?|ments?|ings?|ie[sd]|e[sd]?|ly|y
 def stem(word: str) -> str:
     """Alike for "refund", "Refunds" and "refunded"."""
     return _ENDING.sub("", word.casefold())[:6] if word.isalpha() else word.replace(",", "")
+
+
+def has_word(text: str) -> bool:
+    return any(map(str.isalnum, text))
+
+
+def are_words(text: str, spans: Int[np.ndarray, "token 2"]) -> Bool[np.ndarray, " token"]:
+    """Which tokens have a letter or digit. The others are attention sinks."""
+    return np.array([has_word(text[start:end]) for start, end in spans], bool)
