@@ -11,6 +11,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+from benchmarks import chat_peers
 from benchmarks.processes import gibibytes
 
 Tokens = list[list[int]]
@@ -29,6 +30,7 @@ class Setup:
     threads: int
     length: int | None = None
     predictor: str | None = None
+    instruction: str | None = None  # For a chat model.
 
     @property
     def lengths(self) -> dict[str, int]:
@@ -41,6 +43,7 @@ def attaware(setup: Setup) -> Generate:
 
     def generate(texts: list[str], batch_size: int | None) -> Tokens:
         options = {"method": method, "batch_size": batch_size, "progress": False} | setup.lengths
+        options |= {"beams": chat_peers.BEAMS} if setup.instruction else {}
         return [list(summary.tokens) for summary in summarizer.summarize(texts, **options)]
 
     return generate
@@ -120,6 +123,8 @@ def convert_for_ctranslate2(model: str, work: Path) -> None:
 
 def load(setup: Setup) -> Generate:
     loaders = {"attaware": attaware, "transformers": transformers, "ctranslate2": ctranslate2}
+    if setup.instruction:
+        loaders |= {"transformers": chat_peers.transformers, "ctranslate2": chat_peers.ctranslate2}
     return loaders[setup.system.partition("-")[0]](setup)
 
 

@@ -30,7 +30,11 @@ def write_large(folder: Path, layers: int = 12, **changes: int) -> Path:
 
 def real(articles: str, count: int, model: str) -> dict[str, Any]:
     texts = [row.document for row in aa.rows(articles, limit=count)]
-    return {"model": model, "texts": texts}
+    loaded, tokenizer = aa.load(model)
+    if not loaded.config.is_decoder_only:
+        return {"model": model, "texts": texts}
+    fitting = [text[: tokenizer.tokenize(text).spans.max()] for text in texts]  # Peers cut nothing.
+    return {"model": model, "texts": fitting, "instruction": tokenizer.instruction}
 
 
 def random(work: Path, count: int, tiny: bool) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import settings
 
 from attaware_jax import Summarizer, load
-from tests import random_bart
+from tests import random_bart, random_chat
 from tests.hub import hub  # noqa: F401
 from tests.numpy_bart import NumpyBart
 
@@ -55,6 +55,11 @@ def model(tmp_path_factory):
 @pytest.fixture(scope="session")
 def other_model(tmp_path_factory):
     return random_bart.write(tmp_path_factory.mktemp("other_model"), seed=1)
+
+
+@pytest.fixture(scope="session")
+def chat_model(tmp_path_factory):
+    return random_chat.write(tmp_path_factory.mktemp("chat_model"))
 
 
 @pytest.fixture(scope="session")

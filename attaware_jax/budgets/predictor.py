@@ -23,14 +23,14 @@ from attaware_jax.files import read_record, write_atomically, write_record
 from attaware_jax.hub import Repository
 from attaware_jax.models.encoded import Encoded
 from attaware_jax.models.model import Model
-from attaware_jax.models.transformer import Pooling
+from attaware_jax.models.pooling import Pooling
 from attaware_jax.validation import Size, Weight, check_value
 
 FORMAT_VERSION = 2
 RECORD, WEIGHTS = "predictor.json", "predictor.safetensors"
 SHIPPED = Path(__file__).parent / "shipped"
 _TUNED = {"beta": Weight, "gamma": Weight, "no_repeat_ngram_size": Size}
-_DEFAULT = "news"
+_DEFAULTS = ("news",)
 
 
 class Predictor(nnx.Module):
@@ -141,7 +141,7 @@ class Predictor(nnx.Module):
         self.check_fits(model, allow_other_model=True)
         features = Features.of(model, source)
         with jax.default_matmul_precision("highest"):  # No TF32.
-            return networks.predict(self.network, features)
+            return networks.predict(self.network, features) * source.is_document
 
     def calibrate(
         self, model: Model, source: Encoded, oracle: Float[ArrayLike, "document source"]
@@ -185,7 +185,7 @@ class Predictor(nnx.Module):
     @property
     def pooling(self) -> Pooling:
         """That of the model that it was made for. `model.with_pooling` takes it."""
-        return tuple(map(tuple, self._fields.get("pooling", ()))) or None
+        return _pooling_in(self._fields)
 
     @property
     def training(self) -> dict[str, Any]:
@@ -225,7 +225,8 @@ class Predictor(nnx.Module):
         made_for, own = f"The predictor was made for {self.model_name}", self.architecture
         wanted = _architecture(model, own.kind)
         use_it = f"Pass model={self.model_name!r} (--model {self.model_name})"
-        for size in ("width", "positions", "forced_steps"):
+        fits_any_window = own.kind == "small" and model.config.is_decoder_only
+        for size in ("width", *["positions"] * (not fits_any_window), "forced_steps"):
             has, needs = getattr(own, size), getattr(wanted, size)
             if has != needs:
                 raise AttawareError(
@@ -249,11 +250,16 @@ def shipped() -> dict[str, Path]:
 
 
 def default_for(model: Model) -> Predictor | None:
-    if model.pooling is None and (folder := shipped().get(_DEFAULT)):
+    for folder in filter(None, map(shipped().get, _DEFAULTS)):
         record = read_record(folder / RECORD, "predictor", FORMAT_VERSION)
-        if record["base_model"]["fingerprint"] == model.fingerprint:
+        made_for = record["base_model"]["fingerprint"], _pooling_in(record)
+        if made_for == (model.fingerprint, model.pooling):
             return Predictor.load(folder)
     return None
+
+
+def _pooling_in(record: dict[str, Any]) -> Pooling:
+    return tuple(map(tuple, record.get("pooling", ()))) or None
 
 
 def _rebuild(

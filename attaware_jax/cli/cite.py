@@ -62,6 +62,8 @@ class Cite:
             "model": model.fingerprint,
             "precision": model.precision,
             "revision": revision_asked(flags, record),
+            "instruction": summarizer.tokenizer.instruction,
+            "window": model.config.positions,
         }
         notes = {"model_name": self.model.model, "model_commit": model.revision}
         return Citing(summarizer, self.min_share), settings, notes

@@ -30,6 +30,10 @@ class ModelFlags:
     """The model's branch, tag or commit on the hub."""
     precision: Precision | None = None
     """By default float32 on a CPU, and half precision on an accelerator."""
+    instruction: str | None = None
+    """What a chat model or T5 is told to do with each document."""
+    window: int | None = None
+    """The most tokens that a chat model reads, with its prompt. By default 2,048."""
     allow_other_model: bool = False
     """Accept a predictor made for other weights of the same shapes."""
 

@@ -20,7 +20,7 @@ Readers = dict[str, Callable[[], np.ndarray]]
 
 _FLAX_LEAF_NAMES = {"kernel": "weight", "scale": "weight", "embedding": "weight"}
 _SHARED = "shared.weight"
-_TIED = ("encoder.embed_tokens.weight", "decoder.embed_tokens.weight", "lm_head.weight")
+_TIED = (*(f"{each}embed_tokens.weight" for each in ("", "encoder.", "decoder.")), "lm_head.weight")
 _FINGERPRINT_SAMPLES = 1024
 
 

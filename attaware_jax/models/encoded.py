@@ -16,13 +16,16 @@ class Encoded(struct.PyTreeNode):
     Attributes:
         tokens: `[document, source]`, as they were given.
         mask: `[document, source]`, false on padding.
-        states: `[document, source, width]`, the encoder's output.
+        is_document: `[document, source]`, where attention is pooled: all but the padding, and for
+            a chat model the prompt.
+        states: `[document, source, width]`, the encoder's output, or a chat model's middle layer.
         bias: `[document, source]`, added to the logits of cross attention. It hides the padding.
         cross_kv: Each decoder layer's keys and values, which all of a document's beams share.
     """
 
     tokens: Int[Array, "document source"]
     mask: Bool[Array, "document source"]
+    is_document: Bool[Array, "document source"]
     states: Float[Array, "document source width"]
     bias: Float[Array, "document source"]
     cross_kv: tuple[KeysValues, ...]
@@ -60,5 +63,8 @@ def _padded(source: Encoded, length: int) -> Encoded:
         widths = [(0, (length - source.length) * (axis == 1)) for axis in range(array.ndim)]
         return jnp.pad(array, widths, constant_values=array.dtype.type(value))
 
-    arrays = pad(source.tokens), pad(source.mask), pad(source.states), pad(source.bias, MASKED)
-    return Encoded(*arrays, tuple(each.padded(length) for each in source.cross_kv))
+    padded = {
+        name: pad(getattr(source, name)) for name in ("tokens", "mask", "is_document", "states")
+    }
+    cross_kv = tuple(each.padded(length) for each in source.cross_kv)
+    return Encoded(**padded, bias=pad(source.bias, MASKED), cross_kv=cross_kv)

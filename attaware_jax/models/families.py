@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import jax
 
 from attaware_jax.errors import AttawareError
 from attaware_jax.models import kernels
+from attaware_jax.models.rotary import Rotary
 
 Settings = dict[str, Any]
 
@@ -37,6 +38,13 @@ _T5_NAMES = (
     (r"fc2", "DenseReluDense.wo"),
     (r"\.layers\.", ".block."),
 )
+_LLAMA_NAMES = (
+    ("final_layer_norm", "post_attention_layernorm"),
+    ("gate", "mlp.gate_proj"),
+    ("fc1", "mlp.up_proj"),
+    ("fc2", "mlp.down_proj"),
+)
+_WINDOW = 2048  # Tokens.
 
 
 @dataclass(frozen=True)
@@ -57,7 +65,7 @@ class Config:
     encoder: Stack
     decoder: Stack
     activation: str
-    position_kind: Literal["learned", "sinusoidal", "relative"]
+    position_kind: Literal["learned", "sinusoidal", "relative", "rotary"]
     embedding_scale: float = 1.0
     norm_first: bool = False
     norm_epsilon: float = 1e-5
@@ -69,7 +77,15 @@ class Config:
     output_scale: float = 1.0
     relative_buckets: int = 0
     relative_distance: int = 0
+    rotary: Rotary = field(default=Rotary(), repr=False)
+    query_group: int = 1  # How many heads share their keys and values.
+    norms_heads: bool = False
+    longest_window: int | None = None  # Only a decoder-only model's window can be chosen.
     renames: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def is_decoder_only(self) -> bool:
+        return self.longest_window is not None
 
     def stored_name(self, name: str) -> str:
         for pattern, replacement in self.renames:
@@ -83,7 +99,7 @@ def parse_config(settings: Settings, name: str) -> Config:
         raise AttawareError(
             f"{name} has model type {family!r}. Choose a supported one: {', '.join(_FAMILIES)}."
         )
-    if family != "t5" and not settings.get("tie_word_embeddings", True):
+    if family in ("bart", "pegasus") and not settings.get("tie_word_embeddings", True):
         raise AttawareError(f"{name} has untied embeddings. Choose a model with tied ones.")
     try:
         config = _FAMILIES[family](settings)
@@ -145,8 +161,39 @@ def _t5(settings: Settings) -> Config:
     )
 
 
+def _llama(settings: Settings) -> Config:
+    """One stack reads the prompt and writes the summary, so it is both encoder and decoder."""
+    if settings.get("use_sliding_window"):
+        raise AttawareError("config.json sets use_sliding_window. Choose a model without it.")
+    width, heads = settings["hidden_size"], settings["num_attention_heads"]
+    dim, most = settings.get("head_dim") or width // heads, settings["max_position_embeddings"]
+    stack = Stack(settings["num_hidden_layers"], heads, dim, settings["intermediate_size"])
+    longest = most - min(most // 4, 256)  # The summary needs positions too.
+    return Config(
+        vocab_size=settings["vocab_size"],
+        width=width,
+        positions=min(_WINDOW, longest),
+        encoder=stack,
+        decoder=stack,
+        activation=settings.get("hidden_act", "silu"),
+        position_kind="rotary",
+        norm_first=True,
+        norm_epsilon=settings.get("rms_norm_eps", 1e-6),
+        has_biases=False,
+        has_rms_norm=True,
+        is_gated=True,
+        may_have_own_head=not settings.get("tie_word_embeddings", False),
+        rotary=Rotary.parse(settings, dim),
+        query_group=heads // (settings.get("num_key_value_heads") or heads),
+        norms_heads=settings["model_type"] == "qwen3",
+        longest_window=longest,
+        renames=_LLAMA_NAMES,
+    )
+
+
 _FAMILIES: dict[str, Callable[[Settings], Config]] = {
     "bart": _bart,
     "pegasus": lambda settings: _bart(settings, is_pegasus=True),
     "t5": _t5,
+    **dict.fromkeys(("llama", "qwen2", "qwen3"), _llama),
 }

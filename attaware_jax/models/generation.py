@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
+import numpy as np
+
 from attaware_jax.errors import AttawareError, warn
 
 # Settings that change transformers' output and that we lack, each with its harmless value.
@@ -30,6 +32,7 @@ _UNIMPLEMENTED: dict[str, Any] = {
 }
 _UNCHOSEN_LENGTH = 20  # transformers' default, which older releases wrote into every file.
 _SUMMARY_LENGTH = 142  # bart-large-cnn's.
+_REPLY_LENGTH = 193  # Chat models say more.
 
 
 @dataclass(frozen=True)
@@ -92,6 +95,17 @@ class GenerationConfig:
         if isinstance(given.get("forced_eos_token_id"), tuple):
             raise AttawareError("Set forced_eos_token_id to one token in generation_config.json.")
         return cls(**{f.name: given[f.name] for f in fields(cls) if f.name in given})
+
+    @classmethod
+    def for_chat(
+        cls, saved: dict[str, Any], start: int, end_of_turn: int | None, positions: int
+    ) -> "GenerationConfig":
+        """Only its end tokens are read. Its sampling, penalties and lengths are for talk."""
+        ends = np.ravel(saved.get("eos_token_id") or []).tolist()
+        ends = [each for each in dict.fromkeys([end_of_turn, *ends]) if each is not None]
+        tokens = {"decoder_start_token_id": start, "eos_token_id": ends}
+        lengths = {"max_new_tokens": min(_REPLY_LENGTH, positions) - 1}
+        return cls.parse({}, tokens | lengths | {"bos_token_id": saved.get("bos_token_id")})
 
     @property
     def summary_length(self) -> int:

@@ -1,7 +1,7 @@
 """Attention, in the form that suits the platform and the number of queries."""
 
 import math
-from typing import Literal
+from typing import Literal, cast
 
 import jax
 import jax.numpy as jnp
@@ -34,27 +34,40 @@ def attend_to_prefixes(
     queries: Float[Array, "document head beam dim"],
     prefixes: Prefixes,
     bias: Float[Array, " document #head beam slot"],
-) -> Float[Array, "document head beam dim"]:
-    """Skipping the spare slots changes no bit, so no document depends on its batch."""
-    shape, queries = queries.shape, prefixes.fold(queries)
+) -> tuple[Float[Array, "document head beam dim"], Float[Array, "document head beam 1"]]:
+    """The attended values, and the log of the softmax's denominator.
+
+    Skipping the spare slots changes no bit, so no document depends on its batch.
+    """
+    rows, queries = queries.shape[:-1], prefixes.fold(queries)
     if bias.shape[1] > 1:
         bias = bias.repeat(queries.shape[1] // bias.shape[1], axis=1)
     main_bias, spare_bias = jnp.split(bias, [prefixes.main.size], axis=-1)
+    attended, _, log_mass = _attend(queries, prefixes.main, main_bias)
 
-    def over(part: KeysValues, bias: Array) -> tuple[Array, Array]:
-        attended, _, logits = _attend(queries, part, bias)
-        return attended, jax.nn.logsumexp(logits, axis=-1, keepdims=True)
+    def with_spare() -> tuple[Array, Array]:
+        other, _, other_log_mass = _attend(queries, cast(KeysValues, prefixes.spare), spare_bias)
+        both = attended + jax.nn.sigmoid(other_log_mass - log_mass) * (other - attended)
+        return both, jnp.logaddexp(log_mass, other_log_mass)
 
-    attended, log_mass = over(prefixes.main, main_bias)
-    if (spare := prefixes.spare) is None:
-        return attended.reshape(shape)
+    found = attended, log_mass
+    if prefixes.spare is not None:
+        found = lax.cond((spare_bias > MASKED / 2).any(), with_spare, lambda: (attended, log_mass))
+    return found[0].reshape(*rows, -1), found[1].reshape(*rows, 1)
 
-    def with_spare() -> Array:
-        other, other_log_mass = over(spare, spare_bias)
-        return attended + jax.nn.sigmoid(other_log_mass - log_mass) * (other - attended)
 
-    is_in_use = (spare_bias > MASKED / 2).any()
-    return lax.cond(is_in_use, with_spare, lambda: attended).reshape(shape)
+def attend_to_prompt(
+    queries: Float[Array, "document head query dim"],
+    prompt: KeysValues,
+    prompt_bias: Float[Array, "document source"],
+    prefixes: Prefixes,
+    bias: Float[Array, "#document 1 #query slot"],
+) -> tuple[Float[Array, "document head query dim"], Float[Array, "document head query source"]]:
+    """One softmax over the prompt and the prefixes: its values, and its part on the prompt."""
+    own, own_log_mass = attend_to_prefixes(queries, prefixes, bias)
+    attended, probabilities, log_mass = _attend(queries, prompt, prompt_bias[:, None, None])
+    share = jax.nn.sigmoid(log_mass - own_log_mass)
+    return own + share * (attended - own), share * probabilities
 
 
 def _attend(
@@ -62,10 +75,11 @@ def _attend(
     context: KeysValues,
     bias: Float[Array, "#document #head #query position"],
 ) -> tuple[Array, Array, Array]:
-    """The attended values, the probabilities and the logits."""
+    """The attended values, the probabilities, and the log of their denominator."""
     logits = _per_head(queries, context.keys, _KEY_PAGE) + bias
     probabilities = jax.nn.softmax(logits)
-    return _per_head(probabilities, context.values, _VALUE_PAGE), probabilities, logits
+    log_mass = jax.nn.logsumexp(logits, axis=-1, keepdims=True)
+    return _per_head(probabilities, context.values, _VALUE_PAGE), probabilities, log_mass
 
 
 def _per_head(
@@ -93,12 +107,12 @@ def _per_head(
 def attend_without_probabilities(
     queries: Float[Array, "document head query dim"],
     context: KeysValues,
-    bias: Float[Array, "document position"],
-    relative: Float[Array, "head query position"] | None,
+    bias: Float[Array, " document #query position"],
+    relative: Float[Array, "head query position"] | None = None,
 ) -> Float[Array, "document head query dim"]:
     def one_head(operands: tuple[tuple[Array, KeysValues], Array | None]) -> Array:
         (query, (key, value)), relative = operands
-        logits = contract("bqd,bdp->bqp", query.astype(key.dtype), key) + bias[:, None]
+        logits = contract("bqd,bdp->bqp", query.astype(key.dtype), key) + bias
         logits = logits if relative is None else logits + relative
         weights = jnp.exp(logits - logits.max(axis=-1, keepdims=True))
         attended = contract("bqp,bpd->bqd", weights.astype(value.dtype), value)
@@ -113,19 +127,21 @@ def attend_fused(
     queries: Float[Array, "document position head dim"],
     keys: Float[Array, "document position head dim"],
     values: Float[Array, "document position head dim"],
-    is_token: Bool[Array, "document position"],
+    is_visible: Bool[Array, " document #position position"],
     implementation: Fused,
 ) -> Float[Array, "document position head dim"]:
     """With cuDNN, one kernel that never writes the logits to memory."""
-    documents, positions = is_token.shape
-    mask = jnp.broadcast_to(is_token[:, None, None], (documents, 1, positions, positions))
+    documents, _, positions = is_visible.shape
+    mask = jnp.broadcast_to(is_visible[:, None], (documents, 1, positions, positions))
     attended = jax.nn.dot_product_attention(
         queries, keys, values, mask=mask, implementation=implementation
     )
     return attended.astype(jnp.float32)
 
 
-def find_fused(dtype: DTypeLike, heads: int, dim: int, placement: Placement) -> Fused | None:
+def find_fused(
+    dtype: DTypeLike, heads: int, dim: int, placement: Placement, group: int = 1
+) -> Fused | None:
     """Tries cuDNN's kernel, as what it supports varies with the card and the library's version.
 
     `platform_dependent` cannot make this choice: merely tracing the kernel needs cuDNN.
@@ -135,10 +151,11 @@ def find_fused(dtype: DTypeLike, heads: int, dim: int, placement: Placement) -> 
     if placement.is_absent:  # Ampere brought both bfloat16 and the kernel.
         return "cudnn" if resolve_precision(None, placement.devices[0]) == "bfloat16" else None
     noise = np.random.RandomState(0).standard_normal((len(placement), 64, heads, dim))
-    x, is_token = placement.split((noise.astype(dtype), noise[..., 0, 0] > -1))
+    x, is_visible = placement.split((noise.astype(dtype), noise[:, None, :, 0, 0] > -1))
+    shared = x[:, :, ::group]
     fused = jax.jit(attend_fused, static_argnames="implementation")
     try:
-        found, expected = (fused(x, x, x, is_token, each) for each in ("cudnn", "xla"))
+        found, expected = (fused(x, shared, shared, is_visible, each) for each in ("cudnn", "xla"))
         return "cudnn" if jnp.allclose(found, expected, atol=0.1) else None
     except (RuntimeError, ValueError):
         return None

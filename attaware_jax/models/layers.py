@@ -35,6 +35,9 @@ class Weights:
     def __truediv__(self, name: str) -> "Weights":
         return replace(self, prefix=f"{self.prefix}{name}.")
 
+    def __contains__(self, name: str) -> bool:
+        return self.config.stored_name(self.prefix + name) in self.checkpoint
+
     def read(self, name: str, *shape: int) -> Array:
         stored = self.config.stored_name(self.prefix + name)
         return jax.device_put(self.checkpoint.read(stored, *shape))
@@ -82,16 +85,17 @@ def only_for(module: Module, is_live: Bool[Array, " row"]) -> Module:
 class Linear(nnx.Module):
     def __init__(self, weights: Weights, inputs: int, outputs: int) -> None:
         self.matrix = Matrix(weights, inputs, outputs)
-        self.bias = nnx.Param(weights.read("bias", outputs)) if weights.config.has_biases else None
+        has_bias = weights.config.has_biases or "bias" in weights
+        self.bias = nnx.Param(weights.read("bias", outputs)) if has_bias else None
 
     def __call__(self, x: Float[Array, "*batch in"]) -> Float[Array, "*batch out"]:
         return self.matrix(x) if self.bias is None else self.matrix(x) + self.bias[...]
 
 
 class LayerNorm(nnx.Module):
-    def __init__(self, weights: Weights) -> None:
+    def __init__(self, weights: Weights, width: int | None = None) -> None:
         config = weights.config
-        self.scale = nnx.Param(weights.read("weight", config.width))
+        self.scale = nnx.Param(weights.read("weight", width or config.width))
         self.bias = nnx.Param(weights.read("bias", config.width)) if config.has_biases else None
         self.epsilon, self.is_rms = config.norm_epsilon, config.has_rms_norm
 
@@ -129,7 +133,7 @@ class FeedForward(nnx.Module):
         self.gate = Linear(weights / "gate", config.width, hidden) if config.is_gated else None
         self.shrink = Linear(weights / "fc2", hidden, config.width)
         self.activation = config.activation
-        self.may_overflow = not config.has_biases and weights.precision == "float16"
+        self.may_overflow = self.shrink.bias is None and weights.precision == "float16"
 
     def __call__(self, x: Float[Array, "*batch width"]) -> Float[Array, "*batch width"]:
         inputs, activate = self.residual.read(x), ACTIVATIONS[self.activation]
@@ -176,7 +180,7 @@ class Attention(nnx.Module):
         prefixes: Prefixes,
         bias: Float[Array, " document #head beam slot"],
     ) -> Float[Array, "document beam width"]:
-        return self._merge_heads(kernels.attend_to_prefixes(self._queries(x), prefixes, bias))
+        return self._merge_heads(kernels.attend_to_prefixes(self._queries(x), prefixes, bias)[0])
 
     def bidirectional(
         self,
@@ -189,10 +193,11 @@ class Attention(nnx.Module):
                 project(x).reshape(*x.shape[:2], self.heads, -1).astype(self.key_value_dtype)
                 for project in (self.query, self.key, self.value)
             )
-            attended = kernels.attend_fused(queries, keys, values, bias > MASKED, self.fused)
+            is_visible = bias[:, None] > MASKED
+            attended = kernels.attend_fused(queries, keys, values, is_visible, self.fused)
             return self.output(attended.reshape(x.shape))
         queries, context = self._queries(x), self.keys_values(x)
-        attended = kernels.attend_without_probabilities(queries, context, bias, relative)
+        attended = kernels.attend_without_probabilities(queries, context, bias[:, None], relative)
         return self._merge_heads(attended)
 
     def _queries(self, x: Array) -> Float[Array, "document head query dim"]:

@@ -1,6 +1,7 @@
 """Loading a model with everything that was saved beside it."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,13 @@ from attaware_jax.errors import AttawareError
 from attaware_jax.files import read_json
 from attaware_jax.hub import Repository
 from attaware_jax.models import kernels
+from attaware_jax.models.chat_template import ChatTemplate, with_special_markers
+from attaware_jax.models.chat_tokenizer import ChatTokenizer
 from attaware_jax.models.checkpoint import Checkpoint
 from attaware_jax.models.choices import DEFAULT_MODEL, Precision
-from attaware_jax.models.families import parse_config
+from attaware_jax.models.copying_heads import copying_heads
+from attaware_jax.models.decoder_only import DecoderOnly
+from attaware_jax.models.families import Config, parse_config
 from attaware_jax.models.generation import GenerationConfig
 from attaware_jax.models.layers import Weights
 from attaware_jax.models.model import Model
@@ -22,7 +27,9 @@ from attaware_jax.models.products import fastest_integer_type
 from attaware_jax.models.tokenizer import Tokenizer
 from attaware_jax.models.tokenizer_files import read_backend, tidies_spaces
 from attaware_jax.models.transformer import Transformer
-from attaware_jax.validation import listed
+from attaware_jax.validation import Range, check_value, listed
+
+_SHORTEST_WINDOW = 256
 
 
 def load(
@@ -32,6 +39,8 @@ def load(
     precision: Precision | None = None,
     params: Mapping[str, Any] | None = None,
     devices: Sequence[Any] | None = None,
+    instruction: str | None = None,
+    window: int | None = None,
 ) -> tuple[Model, Tokenizer]:
     """Load a transformers checkpoint for use in your own JAX code.
 
@@ -43,6 +52,8 @@ def load(
         devices: Put a copy of the weights on each of these. By default they go to JAX's default
             device, uncommitted, for you to place. Cards that are absent, from
             `jax.experimental.topologies`, get shapes to compile with.
+        instruction: For `Tokenizer.with_instruction`.
+        window: The most tokens that a chat model reads, with its prompt. By default 2,048.
 
     Example:
         >>> model, tokenizer = aa.load("facebook/bart-large-cnn")
@@ -58,24 +69,57 @@ def load(
     repository = Repository(name, "model", "config.json", revision)
     settings = read_json(repository.marker)
     config = parse_config(settings, repository.name)
-    path = repository.find("generation_config.json")
-    generation = GenerationConfig.parse(settings, read_json(path) if path else None)
-    backend = read_backend(repository)
-    sizes = config.vocab_size, config.positions
-    tokenizer = Tokenizer(backend, *sizes, generation, tidies_spaces(repository, backend))
+    windowed = _with_window(config, window)
+    generation, tokenizer = _text_side(repository, settings, windowed)
+    instructed = tokenizer if instruction is None else tokenizer.with_instruction(instruction)
     checkpoint = (
         Checkpoint.from_repository(repository) if params is None else Checkpoint.from_flax(params)
     )
     fused, stack, dtype = None, config.encoder, key_value_dtype(precision, device)
     if config.position_kind != "relative":
-        fused = kernels.find_fused(dtype, stack.heads, stack.head_width, placement)
+        fused = kernels.find_fused(
+            dtype, stack.heads, stack.head_width, placement, config.query_group
+        )
     stored = fastest_integer_type(device) if precision == "int8" else precision
     weights = Weights(checkpoint, config, precision, stored, dtype, fused, placement.is_cpu)
+    build = DecoderOnly if config.is_decoder_only else Transformer
     if placement.is_absent:
-        network = placement.shapes(jax.eval_shape(lambda: Transformer(weights)), placement.whole)
+        network = placement.shapes(jax.eval_shape(lambda: build(weights)), placement.whole)
     else:
         with jax.default_device(device):
-            network = Transformer(weights)
+            network = build(weights)
         network = placement.replicate(network) if devices else network
     labels = repository.name, repository.commit, precision, checkpoint.fingerprint()
-    return Model(network, generation, config, *labels), tokenizer
+    model = Model(network, generation, windowed, *labels)
+    if config.is_decoder_only and not placement.is_absent:
+        model = model.with_pooling(copying_heads(model, tokenizer))
+    return model.replace(default_pooling=model.pooling), instructed
+
+
+def _with_window(config: Config, window: int | None) -> Config:
+    if window in (None, config.positions):
+        return config
+    if config.longest_window is None:
+        raise AttawareError(
+            f"This model's window is fixed at {config.positions:,} tokens. Leave window out, and "
+            "pass windows=True (--windows) to read a long document in parts."
+        )
+    allowed = Range(_SHORTEST_WINDOW, config.longest_window)
+    return replace(config, positions=check_value("window", window, int, allowed))
+
+
+def _text_side(
+    repository: Repository, settings: dict[str, Any], config: Config
+) -> tuple[GenerationConfig, Tokenizer]:
+    path = repository.find("generation_config.json")
+    saved, sizes = read_json(path) if path else None, (config.vocab_size, config.positions)
+    if not config.is_decoder_only:
+        generation, backend = GenerationConfig.parse(settings, saved), read_backend(repository)
+        return generation, Tokenizer(
+            backend, *sizes, generation, tidies_spaces(repository, backend)
+        )
+    backend = with_special_markers(read_backend(repository))
+    template = ChatTemplate.read(repository, backend)
+    tokens = template.start_token, template.end_token
+    generation = GenerationConfig.for_chat(saved or settings, *tokens, config.positions)
+    return generation, ChatTokenizer(backend, *sizes, generation, template)

@@ -1,7 +1,7 @@
 """A pretrained model as a pytree: encoding, teacher forcing, and the steps of a search."""
 
-from collections.abc import Iterable, Sized
-from itertools import product
+from collections.abc import Iterable
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -11,14 +11,16 @@ from flax import struct
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, Shaped
 
 from attaware_jax.errors import AttawareError
-from attaware_jax.models.cache import Cache, CacheUser, mask_bias
+from attaware_jax.models.cache import CacheUser, mask_bias
 from attaware_jax.models.choices import Precision
+from attaware_jax.models.decoder_only import DecoderOnly
 from attaware_jax.models.encoded import Encoded
 from attaware_jax.models.families import Config
 from attaware_jax.models.generation import GenerationConfig
 from attaware_jax.models.padding import capacity_for
-from attaware_jax.models.transformer import Pooling, Transformer
-from attaware_jax.validation import check_value, is_many, listed
+from attaware_jax.models.pooling import Pooling, pooling_of
+from attaware_jax.models.tokenizer import PROMPT
+from attaware_jax.models.transformer import Transformer
 
 
 class TeacherForced(NamedTuple):
@@ -27,6 +29,7 @@ class TeacherForced(NamedTuple):
     Attributes:
         logits: `[document, step, vocab]`. Those of step t predict target t.
         attention: `[document, step, source]`, pooled; or `[document, layer, head, step, source]`.
+            A chat model's heads spend the rest of theirs on the summary so far.
     """
 
     logits: Float[Array, "document step vocab"]
@@ -46,15 +49,17 @@ class Model(struct.PyTreeNode):
         revision: The hub's commit, or None for a folder.
         precision: That of the weights, keys and values.
         fingerprint: Identifies the weights, in any precision.
+        default_pooling: The `pooling` that `load` gave it, which yields to a predictor's.
     """
 
-    network: Transformer
+    network: Transformer | DecoderOnly
     generation: GenerationConfig = struct.field(pytree_node=False)
     config: Config = struct.field(pytree_node=False)
     name: str = struct.field(pytree_node=False)
     revision: str | None = struct.field(pytree_node=False)
     precision: Precision = struct.field(pytree_node=False)
     fingerprint: str = struct.field(pytree_node=False)
+    default_pooling: Pooling = struct.field(pytree_node=False, default=None)
 
     @property
     def identity(self) -> str:
@@ -80,59 +85,45 @@ class Model(struct.PyTreeNode):
             >>> model.with_pooling(layers=[0], heads=[1, 3]).pooling
             ((0, 1), (0, 3))
         """
-        depth, count = self.config.decoder.layers, self.config.decoder.heads
-        every = {_index("layer", i, depth) for i in _all_or(layers, "layers", depth)}
-        pairs = {
-            (_index("layer", layer, depth), _index("head", head, count))
-            for each in _all_or(heads, "heads", count)
-            for layer, head in ([each] if _is_pair(each) else product(every, [each]))
-        }
-        chosen = tuple(sorted(pair for pair in pairs if pair[0] in every))
-        if not chosen:
-            raise AttawareError("No head is left to pool. Choose at least one layer and head.")
         network = jax.tree.map(lambda leaf: leaf, self.network)
-        network.pooling = None if len(chosen) == depth * count else chosen
+        network.pooling = pooling_of(heads, layers, self.config.decoder)
         return self.replace(network=network)
 
     def encode(
         self,
         tokens: Int[ArrayLike, "document source"],
         mask: Shaped[ArrayLike, "document source"],
-        states: Float[Array, "document source width"] | None = None,
+        states: Float[Array, "document source kept"] | None = None,
     ) -> Encoded:
-        """Run the encoder, and project its states for the decoder.
+        """Run the encoder and project its states for the decoder, or read a chat model's prompt.
 
         Args:
             tokens: From the `Tokenizer`.
             mask: Likewise. Zero or false on padding.
-            states: The encoder's output, if you have kept or changed it.
+            states: From `encoder_states`, if you have kept or changed them.
 
         Example:
             >>> source = model.encode(*tokenizer(texts))
             >>> source.states.shape == (len(texts), source.length, model.config.width)
             True
         """
-        states = self.encoder_states(tokens, mask) if states is None else states
-        ids, is_token, bias = _read_mask(tokens, mask)
-        return Encoded(ids, is_token, states, bias, self.network.cross_kv(states))
+        ids, is_token, is_document, bias = self._read(tokens, mask)
+        states, cross_kv = self.network.encode(ids, bias, states)
+        return Encoded(ids, is_token, is_document, states, bias, cross_kv)
 
     def encoder_states(
         self, tokens: Int[ArrayLike, "document source"], mask: Shaped[ArrayLike, "document source"]
-    ) -> Float[Array, "document source width"]:
-        """The first half of `encode`. For BART-large they take 1/24 of its keys' and values' room.
+    ) -> Float[Array, "document source kept"]:
+        """The dear half of `encode`. For BART-large they take 1/24 of its keys' and values' room.
+
+        A chat model's have its keys and values on their last axis too.
 
         Example:
             >>> kept = model.encoder_states(*tokenizer(texts))
             >>> source = model.encode(*tokenizer(texts), states=kept)
         """
-        self._check_shape("tokens", tokens)
-        if np.shape(mask) != np.shape(tokens):
-            raise AttawareError(
-                f"The mask has shape {np.shape(mask)} and the tokens {np.shape(tokens)}. "
-                "Pass both as the tokenizer gives them."
-            )
-        ids, _, bias = _read_mask(tokens, mask)
-        return self.network.encode(ids, bias)
+        ids, *_, bias = self._read(tokens, mask)
+        return self.network.encoder_states(ids, bias)
 
     def teacher_force(
         self, source: Encoded, targets: Int[ArrayLike, "document step"], *, per_head: bool = False
@@ -164,7 +155,7 @@ class Model(struct.PyTreeNode):
         """
         return self._decode(source, targets, per_head=False)[1]
 
-    def init_cache(self, source: Encoded, search: CacheUser) -> Cache:
+    def init_cache(self, source: Encoded, search: CacheUser) -> Any:
         """The decoder's first cache, sized for a `Search` or a `Sampling`.
 
         Example:
@@ -178,12 +169,12 @@ class Model(struct.PyTreeNode):
         return self.network.init_cache(source, search)
 
     def step(
-        self, cache: Cache, tokens: Int[Array, "document beam"], position: Int[Array, " document"]
-    ) -> tuple[Float[Array, "document beam vocab"], Float[Array, "document beam source"], Cache]:
+        self, cache: Any, tokens: Int[Array, "document beam"], position: Int[Array, " document"]
+    ) -> tuple[Float[Array, "document beam vocab"], Float[Array, "document beam source"], Any]:
         """Next-token logits, pooled attention and the next cache, as `search.Decoder` asks."""
         return self.network.step(cache, tokens, position)
 
-    def reorder(self, cache: Cache, parents: Int[Array, "document beam"]) -> Cache:
+    def reorder(self, cache: Any, parents: Int[Array, "document beam"]) -> Any:
         """The cache in which each beam continues its parent. No key or value moves."""
         return self.network.reorder(cache, parents)
 
@@ -199,6 +190,15 @@ class Model(struct.PyTreeNode):
         start = self.generation.decoder_start_token_id
         return self.network.teacher_force(source, start, targets, per_head)
 
+    def _read(self, tokens: ArrayLike, mask: ArrayLike) -> tuple[Array, Array, Array, Array]:
+        self._check_shape("tokens", tokens)
+        if np.shape(mask) != np.shape(tokens):
+            raise AttawareError(
+                f"The mask has shape {np.shape(mask)} and the tokens {np.shape(tokens)}. "
+                "Pass both as the tokenizer gives them."
+            )
+        return _read_mask(tokens, mask, self.config.is_decoder_only)
+
     def _check_shape(self, name: str, tokens: ArrayLike) -> None:
         """Past its last position, JAX would use that one again in silence."""
         if np.ndim(tokens) != 2 or np.shape(tokens)[1] > self.config.positions:
@@ -208,23 +208,14 @@ class Model(struct.PyTreeNode):
             )
 
 
-@jax.jit
+@partial(jax.jit, static_argnames="skips_prompt")
 def _read_mask(
-    tokens: Int[Array, "*shape"], mask: Shaped[Array, "*shape"]
-) -> tuple[Int[Array, "*shape"], Bool[Array, "*shape"], Float[Array, "*shape"]]:
-    """An encoder-decoder attends to its prompt as to the document."""
-    return tokens.astype(jnp.int32), mask != 0, mask_bias(mask != 0)
-
-
-def _all_or(chosen: Any, role: str, count: int) -> Iterable[Any]:
-    return range(count) if chosen is None else listed(role, chosen)
-
-
-def _index(name: str, value: Any, count: int) -> int:
-    if not -count <= check_value(f"A {name}", value, int) < count:
-        raise AttawareError(f"There is no {name} {value}. Choose from 0 to {count - 1}.")
-    return int(value) % count
-
-
-def _is_pair(value: Any) -> bool:
-    return is_many(value) and isinstance(value, Sized) and len(value) == 2
+    tokens: Int[Array, "document source"],
+    mask: Shaped[Array, "document source"],
+    skips_prompt: bool,
+) -> tuple[Array, Bool[Array, "document source"], Bool[Array, "document source"], Array]:
+    """An encoder-decoder counts its prompt as document, as all do if that is empty."""
+    is_token = mask != 0
+    is_text = is_token & (mask != PROMPT) if skips_prompt else is_token
+    is_document = jnp.where(is_text.any(axis=1, keepdims=True), is_text, is_token)
+    return tokens.astype(jnp.int32), is_token, is_document, mask_bias(is_token)

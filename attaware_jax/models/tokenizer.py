@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
@@ -48,8 +49,8 @@ class Padded(NamedTuple):
 
     Attributes:
         tokens: The token ids.
-        mask: 0 on padding, 1 on the text and its special tokens, and 2 on a prompt such as T5's
-            "summarize:".
+        mask: 0 on padding, 1 on the text and its special tokens, and 2 on a prompt, such as T5's
+            "summarize:" or all that a chat template adds.
     """
 
     tokens: Int[np.ndarray, "document position"]
@@ -57,7 +58,14 @@ class Padded(NamedTuple):
 
 
 class Tokenizer:
-    """Made by `load`. Treats `<mask>`, `</s>` and the like in a text as plain characters."""
+    """Made by `load`. Treats `<mask>`, `</s>` and the like in a text as plain characters.
+
+    Attributes:
+        instruction: What the model is told to do with a document. Empty if it takes none.
+        prompt_length: How many of a document's tokens are a prompt that gets no budget.
+    """
+
+    prompt_length = 0
 
     def __init__(
         self,
@@ -81,7 +89,7 @@ class Tokenizer:
         self._backend = backend
         self._vocab_size = vocab_size
         self._positions = positions
-        self._generation = generation
+        self._generation, self.instruction = generation, generation.prefix.strip()
         # A SentencePiece model has its special tokens among its ordinary pieces too.
         special = (id for id, each in backend.get_added_tokens_decoder().items() if each.special)
         unknown = backend.token_to_id("<unk>")
@@ -112,6 +120,23 @@ class Tokenizer:
             warn(f"{cut} of {len(sources)} documents were cut to {limit:,} tokens.")
         return self.pad(sources, length)
 
+    def with_instruction(self, instruction: str) -> "Tokenizer":
+        """With other words in a chat model's system message, or in place of T5's "summarize:".
+
+        Example:
+            >>> briefly = tokenizer.with_instruction("Sum it up in a line.")  # doctest: +SKIP
+        """
+        if not self.instruction:
+            raise AttawareError(
+                "This model takes no instruction. Leave it out, or use a chat model."
+            )
+        if not check_value("instruction", instruction, str).strip():
+            raise AttawareError("The instruction is blank. Write one, or leave it out.")
+        changed = self._instructed(instruction.strip())
+        if 2 * len(changed.tokenize("").tokens) > max(self._positions, 2 * self.prompt_length):
+            raise AttawareError("The instruction takes half of the model's window. Shorten it.")
+        return changed
+
     def targets(self, references: str | Iterable[str], length: int | None = None) -> Padded:
         """Summaries as the model would generate them: a forced `<s>`, the words, the end token.
 
@@ -127,7 +152,7 @@ class Tokenizer:
             'The ferry is late.'
         """
         first, end = self._generation.forced_inputs[1:], self._generation.end_tokens[0]
-        room = min(self._checked(length), self._positions - 1) - len(first) - 1
+        room = min(self._checked(length, len(first) + 1), self._positions - 1) - len(first) - 1
         texts = (_SPACE_BEFORE_STOP.sub("", " ".join(each.split())) for each in _listed(references))
         rows = [np.array([*first, *self.words(text, room).tokens, end], np.int32) for text in texts]
         sizes = [len(row) for row in rows]
@@ -144,7 +169,7 @@ class Tokenizer:
         """
         text = check_value("text", text, str)
         before, after, prefix = len(self._before), len(self._after), self._generation.prefix
-        words = self.words(prefix + text, self._checked(length) - before - after)
+        words = self.words(prefix + text, self._checked(length, before + after) - before - after)
         spans = np.pad(np.maximum(words.spans - len(prefix), 0), ((before, after), (0, 0)))
         tokens = np.concatenate([self._before, words.tokens, self._after]).astype(np.int32)
         return Tokenized(tokens, words.cut, spans)
@@ -223,6 +248,10 @@ class Tokenizer:
             for id, text in enumerate(texts)
         )
 
+    def _instructed(self, instruction: str) -> "Tokenizer":
+        generation = replace(self._generation, prefix=f"{instruction} ")
+        return Tokenizer(*self._arguments[:3], generation, *self._arguments[4:])
+
     def _tidied(self, text: str) -> str:
         return _LOOSE_SPACE.sub(r"\1\2", text).rstrip(" ") if self._tidies_spaces else text
 
@@ -235,11 +264,10 @@ class Tokenizer:
         """The backend's own pickle forgets how it treats special tokens."""
         return Tokenizer, self._arguments
 
-    def _checked(self, length: int | None) -> int:
-        least = max(len(self._before + self._after), len(self._generation.forced_inputs)) + 1
+    def _checked(self, length: int | None, taken: int) -> int:
         length = check_value("length", length, int | None)
-        if length is not None and not least <= length <= self._positions:
-            raise AttawareError(f"length is {length}. Give {least} to {self._positions}.")
+        if length is not None and not taken < length <= self._positions:
+            raise AttawareError(f"length is {length}. Give {taken + 1} to {self._positions}.")
         return length or self._positions
 
 

@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from flax import nnx
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
@@ -16,9 +15,8 @@ from attaware_jax.models import layers
 from attaware_jax.models.cache import Cache, CacheUser, KeysValues, Prefixes, mask_bias
 from attaware_jax.models.encoded import Encoded
 from attaware_jax.models.layers import Attention, FeedForward, LayerNorm, Matrix, Residual, Weights
+from attaware_jax.models.pooling import Pooling, pooled_heads
 from attaware_jax.models.positions import Embedder, RelativeBias
-
-Pooling = tuple[tuple[int, int], ...] | None
 
 
 class EncoderLayer(nnx.Module):
@@ -124,6 +122,7 @@ class Transformer(nnx.Module):
         else:
             self.head = _own_table(weights / "lm_head")
         self.pooling: Pooling = None
+        self.stack = config.decoder
         self.has_spare_slots = weights.has_spare_slots
         self.output_scale = config.output_scale
         self.logit_bias = nnx.Param(
@@ -133,6 +132,15 @@ class Transformer(nnx.Module):
         )
 
     def encode(
+        self,
+        tokens: Int[Array, "document source"],
+        bias: Float[Array, "document source"],
+        kept: Float[Array, "document source width"] | None = None,
+    ) -> tuple[Float[Array, "document source width"], tuple[KeysValues, ...]]:
+        states = self.encoder_states(tokens, bias) if kept is None else kept
+        return states, tuple(layer.cross_kv(states) for layer in self.decoder_layers)
+
+    def encoder_states(
         self, tokens: Int[Array, "document source"], bias: Float[Array, "document source"]
     ) -> Float[Array, "document source width"]:
         positions = jnp.arange(tokens.shape[1])
@@ -142,14 +150,15 @@ class Transformer(nnx.Module):
             x = layer(x, bias, relative)
         return self.encoder.finish(x)
 
-    def cross_kv(self, states: Float[Array, "document source width"]) -> tuple[KeysValues, ...]:
-        return tuple(layer.cross_kv(states) for layer in self.decoder_layers)
+    @staticmethod
+    def keep(states: Float[Array, "document source width"], _: tuple[KeysValues, ...]) -> Array:
+        return states
 
     def teacher_force(
         self, source: Encoded, start: int, targets: Int[ArrayLike, "document step"], per_head: bool
     ) -> tuple[Float[Array, "document step width"], Float[Array, "document *heads step source"]]:
         x, bias = _shifted_inputs(self.decoder, self.table, start, targets)
-        pooled, attention = self._pooled_heads(), []
+        pooled, attention = pooled_heads(self.pooling, self.stack), []
         for layer, kv, heads in zip(self.decoder_layers, source.cross_kv, pooled, strict=True):
             x = layer.attend_causally(x, bias)
             x, share = layer.attend_to_source(x, kv, source.bias, None if per_head else heads)
@@ -171,7 +180,7 @@ class Transformer(nnx.Module):
         if self.decoder.relative:
             bias += self.decoder.relative(position[:, None], cache.positions)
         x = self.decoder.embed(self.decoder.table or self.table, tokens, position[:, None])
-        pooled, prefixes, attention = self._pooled_heads(), [], []
+        pooled, prefixes, attention = pooled_heads(self.pooling, self.stack), [], []
         for layer, past, kv, heads in zip(
             self.decoder_layers, cache.layers, cache.cross_kv, pooled, strict=True
         ):
@@ -186,13 +195,6 @@ class Transformer(nnx.Module):
 
     def only_for(self, is_live: Bool[Array, "document beam"]) -> "Transformer":
         return layers.only_for(self, is_live.ravel())
-
-    def _pooled_heads(self) -> Bool[np.ndarray, "layer head"]:
-        shape = len(self.decoder_layers), self.decoder_layers[0].cross_attention.heads
-        pooled = np.full(shape, self.pooling is None)
-        for pair in self.pooling or ():
-            pooled[pair] = True
-        return pooled
 
 
 def _own_table(weights: Weights) -> Matrix | None:

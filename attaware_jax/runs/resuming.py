@@ -38,7 +38,9 @@ def revision_asked(flags: Mapping[str, Any], record: Mapping[str, Any]) -> str |
 
 
 def as_it_began(summarizer: "Summarizer", settings: Mapping[str, Any]) -> "Summarizer":
-    """For a run of release 0.1.0, with the checkpoint as that release read it."""
+    """With the heads that were chosen then, or the checkpoint as release 0.1.0 read it."""
+    if settings.get("pooling") and summarizer.model.default_pooling and not summarizer.predictor:
+        summarizer.model = summarizer.model.with_pooling(settings["pooling"])
     if not settings or CHECKPOINT_READING.keys() <= settings.keys():
         return summarizer
     import jax
@@ -46,7 +48,7 @@ def as_it_began(summarizer: "Summarizer", settings: Mapping[str, Any]) -> "Summa
     from attaware_jax.models.tokenizer import verbatim
 
     model = summarizer.model
-    network = jax.tree.map(lambda leaf: leaf, model.network)
+    network: Any = jax.tree.map(lambda leaf: leaf, model.network)
     network.encoder.table = network.decoder.table = None
     network.head = network.head if model.config.may_have_own_head else None
     generation = replace(model.generation, fallback_length=None)

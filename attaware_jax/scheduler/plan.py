@@ -19,7 +19,7 @@ _USUAL_BEAMS = 4
 _CPU_SAMPLES = 8  # A CPU skips finished samples by the tile, and so gains from more of them.
 _MOST_SLOTS = 128
 _BATCHES_PER_POOL = 4
-_SHORT_SOURCE = 256
+_SHORT_SOURCE, _LONG_SOURCE = 256, 1024
 
 
 class PoolPlan(NamedTuple):
@@ -73,9 +73,9 @@ def plan_by_length(
     return [_plan(bucket, documents, batch_size, placement) for bucket, documents in pools]
 
 
-def every_plan(batch_size: int, positions: int, placement: Placement) -> list[PoolPlan]:
-    """One with no documents for each shape of pool."""
-    lengths = {_bucket(length, positions, placement) for length in range(1, positions + 1)}
+def every_plan(batch_size: int, sizes: range, placement: Placement) -> list[PoolPlan]:
+    """One with no documents for each shape of pool that sources of these sizes can need."""
+    lengths = {_bucket(size, sizes[-1], placement) for size in sizes}
     tried = (min(1 << power, batch_size) for power in range(batch_size.bit_length() + 1))
     counts = {_sizes(count, batch_size, placement): count for count in tried}
     return [
@@ -96,7 +96,9 @@ def _bucket(length: int, positions: int, placement: Placement) -> int:
     """On an accelerator, padding and idle slots cost less than compiling another loop does."""
     if placement.is_cpu:
         return min(coarse_bucket(length, positions), round_up(length, _SHORT_SOURCE))
-    return min(_SHORT_SOURCE, positions) if length <= _SHORT_SOURCE else positions
+    return coarse_bucket(
+        _SHORT_SOURCE if length <= _SHORT_SOURCE else max(length, _LONG_SOURCE), positions
+    )
 
 
 def _sizes(documents: int, batch_size: int, placement: Placement) -> tuple[int, int]:

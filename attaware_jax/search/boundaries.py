@@ -118,6 +118,7 @@ class Propose(struct.PyTreeNode):
 def _end_only(
     log_probs: LogProbs, end_token: EndTokens, where: Bool[Array, "document beam"]
 ) -> LogProbs:
-    for token in jax.tree.leaves(end_token):
-        log_probs = log_probs.at[..., token].set(jnp.where(where, 0, -jnp.inf))
+    """Only the first of several end tokens, or each beam would finish several times over."""
+    for number, token in enumerate(jax.tree.leaves(end_token)):
+        log_probs = log_probs.at[..., token].set(jnp.where(where & (number == 0), 0, -jnp.inf))
     return log_probs

@@ -37,7 +37,7 @@ def of_the_document(request: Request, sources: Sequence[Tokenized]) -> Iterator[
 
 
 def of_the_request(request: Request, budget: Budget | None) -> Iterator[str]:
-    size, cut, config = len(request.source.tokens), request.source.cut, request.config
+    size, cut, config = request.size, request.source.cut, request.config
     if cut and not request.is_excerpt:
         yield (
             f"The last {cut:,} of the document's {size + cut:,} tokens were cut, "

@@ -129,7 +129,8 @@ def _samplings(batch: Batch) -> dict[Key, Biased]:
 
 def _states(batch: Batch, source: Encoded) -> dict[Key, Float[np.ndarray, "source width"]]:
     sizes = {key: len(r.source.tokens) for key, r in _each(batch) if r.options.cite}
-    return {key: np.asarray(source.states)[key[0], :size] for key, size in sizes.items()}
+    kept = batch[0][0].model.network.keep(source.states, source.cross_kv) if sizes else None
+    return {key: np.asarray(kept)[key[0], :size] for key, size in sizes.items()}
 
 
 def _budgets(batch: Batch, source: Encoded, samples: dict[Key, Hypotheses]) -> dict[Key, Budget]:
@@ -163,7 +164,7 @@ def _edited(request: Request, budget: Budget) -> Budget:
         edited = edit(edited)
     length = request.length or budget.sum()
     if request.has("length") and request.config.budget in ("predictor", "samples"):
-        length = min(length, len(budget))
+        length = min(length, request.size)
     is_changed = request.edits or request.length is not None or length < budget.sum()
     return with_length(edited, length) if is_changed else budget
 

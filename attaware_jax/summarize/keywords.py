@@ -18,7 +18,7 @@ from attaware_jax.validation import Beams, check_value, from_keywords, is_many
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _BY_DOCUMENT = (*Steering.__annotations__, "budget", "reference")
-_PLUG_INS = ("reward", "scorer", "constraints")
+_FOR_THE_CALL = ("instruction", "reward", "scorer", "constraints")
 
 
 class Keywords(Steering, total=False):
@@ -49,6 +49,8 @@ class Keywords(Steering, total=False):
     windows: bool
     cite: bool
     safeguards: Iterable[Safeguard] | None
+    instruction: str | None
+    """What a chat model or T5 is told to do with each document."""
     reward: Callable[[Any, Any], Any] | None
     """`reward(T, Z)` on arrays, in place of the paper's length reward."""
     scorer: Callable[[Any], Any] | None
@@ -93,7 +95,7 @@ def options_of(keywords: Mapping[str, Any]) -> Options:
         given["beams"] = beams
     if not isinstance(given.get("budget"), str):
         given.pop("budget", None)
-    return from_keywords(Options, given, (*Steering.__annotations__, *_PLUG_INS))
+    return from_keywords(Options, given, (*Steering.__annotations__, *_FOR_THE_CALL))
 
 
 def steering_for_each(

@@ -31,7 +31,7 @@ def length(request: Request, given: Any) -> Request:
         return aim_at_sentences(request, asked)
     tokens = tokens_asked(request, [request.source], asked)
     _check_range(request, tokens)
-    filled = min(tokens, max(len(request.source.tokens), request.options.min_length or 0))
+    filled = min(tokens, max(request.size, request.options.min_length or 0))
     if not is_guarded or unit == "tokens":
         return aim(request, filled if is_guarded else tokens)
     words = np.array([asked * filled / tokens], np.float32)
@@ -52,7 +52,7 @@ def tokens_asked(request: Request, sources: Sequence[Tokenized], asked: Any) -> 
     if unit == "sentences":
         rate = _USUAL_SENTENCE
     elif request.has("length") or request.is_excerpt:
-        rate = (spans[:, 1] > 0).sum() / (1 + request.words.opens[0, tokens].sum())
+        rate = (spans[:, 1] > 0).sum() / (1 + request.words.opens[0, tokens[spans[:, 1] > 0]].sum())
     else:
         rate = (spans[:, 1] > 0).sum() / max(len(request.text[: spans.max()].split()), 1)
     return float(asked * rate) + len(request.model.generation.forced_inputs)

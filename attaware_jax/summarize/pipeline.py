@@ -97,12 +97,13 @@ class Pipeline:
 
     def warm_up(self, steering: Sequence[Mapping[str, Any]]) -> None:
         """Run made-up documents of every shape that the scheduler can choose."""
-        model, tokenizer, scheduler = self._model, self._tokenizer, self.scheduler
+        model, tokenizer, scheduler = self._model, self.blanks[0].tokenizer, self.scheduler
         check_value("batch_size", scheduler.batch_size, int, Range(1, _MOST_TO_WARM_UP))
         positions, text = model.config.positions, "It rains. " * model.config.positions
-        lengths = {fine_bucket(length, positions) for length in range(1, positions + 1)}
+        sizes = range(len(tokenizer.tokenize("It").tokens), positions + 1)
+        lengths = {fine_bucket(size, positions) for size in sizes}
         sources = {length: tokenizer.tokenize(text, length) for length in sorted(lengths)}
-        for plan in every_plan(scheduler.batch_size, positions, scheduler.placement):
+        for plan in every_plan(scheduler.batch_size, sizes, scheduler.placement):
             made_up = text[: sources[plan.source_length].spans.max()]
             row = Row("", None, made_up, "It rains.", {})
             # With a budget so short that it cannot raise the length cap.
@@ -121,9 +122,11 @@ class Pipeline:
 
     def _prepare(self, row: Row, steering: Sequence[Mapping[str, Any]]) -> list[Request]:
         text = preparing.text_of(row, self._model)
-        readings, requests = Readings(self._tokenizer, text, row.encoded), []
+        readings, requests = {self._tokenizer: Readings(self._tokenizer, text, row.encoded)}, []
         for blank, own in zip(self.blanks, steering, strict=True):
-            request = preparing.for_document(blank, row, readings, self._styles(own), own)
+            # Under another instruction, an encoded document is read again.
+            read = readings.setdefault(blank.tokenizer, Readings(blank.tokenizer, text, None))
+            request = preparing.for_document(blank, row, read, self._styles(own), own)
             is_split = windows.are_needed(request) and own.get("about") is None
             requests.append(request if is_split else steer(request, own))
         return requests

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, replace
+from functools import lru_cache
 from typing import Any
 
 from attaware_jax.data.limits import checked_text
@@ -17,9 +18,13 @@ from attaware_jax.summarize.readings import Readings
 from attaware_jax.summarize.request import Request
 from attaware_jax.summarize.styles import Blend
 from attaware_jax.text.words import has_word
+from attaware_jax.validation import check_value
 
 _RECORDED_OPTIONS = ("length_unit", "focus_strength", "avoid_strength", "windows")
 _STRONGEST_FOCUS = 2
+
+# A tokenizer's tables of words and stops take a second to make.
+_instructed = lru_cache(maxsize=4)(Tokenizer.with_instruction)
 
 
 def blank_request(
@@ -34,6 +39,10 @@ def blank_request(
     for name, function in functions.items():
         if function is not None and not callable(function):
             raise AttawareError(f"{name} is of type {type(function).__name__}. Give a function.")
+    if (
+        instruction := check_value("instruction", keywords.get("instruction"), str | None)
+    ) is not None:
+        tokenizer = _instructed(tokenizer, instruction)
     is_given = not isinstance(keywords.get("budget"), str | None)
     config = _config(options, model, styles, is_given)
     request = Request(
@@ -72,6 +81,8 @@ def recorded_settings(blank: Request) -> dict[str, Any]:
         "precision": model.precision,
         "forced_tokens": [generation.forced_bos_token_id, generation.forced_eos_token_id],
         "prefix": generation.prefix,
+        "instruction": blank.tokenizer.instruction,
+        "window": model.config.positions,
         "predictor": " ".join(predictor.digest() for predictor, _ in styles) or None,
         "pooling": model.pooling,
     }

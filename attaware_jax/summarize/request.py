@@ -77,6 +77,11 @@ class Request:
         return METHODS[self.config.method]
 
     @property
+    def size(self) -> int:
+        """How many source tokens a budget is spread over."""
+        return max(len(self.source.tokens) - self.tokenizer.prompt_length, 1)
+
+    @property
     def punctuation(self) -> Punctuation:
         return punctuation_of(self.tokenizer, self.model.generation.end_tokens)
 

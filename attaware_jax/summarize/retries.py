@@ -60,7 +60,7 @@ def _with_the_lead(request: Request, tries: Sequence[Summary]) -> Request:
 
 def _skipped_lead(request: Request, summary: Summary) -> Span | None:
     """A short source's other sentences lean on its first, which the model is apt to skip."""
-    is_short = len(request.source.tokens) <= _SHORT and not request.source.cut
+    is_short = request.size <= _SHORT and not request.source.cut
     if not is_short or request.config.budget not in ("predictor", "samples"):
         return None
     text = request.prose

@@ -73,7 +73,8 @@ class Summarizer:
                 "For names and folders, use Summarizer.from_pretrained."
             )
         if isinstance(predictor, Predictor):
-            model = model if model.pooling else model.with_pooling(predictor.pooling)
+            if model.pooling == model.default_pooling:
+                model = model.with_pooling(predictor.pooling)
             predictor.check_fits(model, allow_other_model)
         self.model, self.tokenizer = model, tokenizer
         self.predictor = default_for(model) if predictor is None else predictor
@@ -91,6 +92,8 @@ class Summarizer:
         params: Mapping[str, Any] | None = None,
         devices: Sequence[Any] | None = None,
         revision: str | None = None,
+        instruction: str | None = None,
+        window: int | None = None,
     ) -> "Summarizer":
         """Load a transformers checkpoint.
 
@@ -103,21 +106,24 @@ class Summarizer:
             params: The parameters of a Flax model from transformers 4, in place of the saved ones.
             devices: The JAX devices to split batches among; by default all of this process's.
             revision: The model's branch, tag or commit on the hub.
+            instruction: What a chat model or T5 is told to do, unless a call has its own.
+            window: The most tokens that a chat model reads, with its prompt. By default 2,048.
 
         Example:
             >>> summarizer = aa.Summarizer.from_pretrained("facebook/bart-large-cnn")
         """
         chosen = Predictor.load(predictor) if isinstance(predictor, str | PathLike) else predictor
         devices = (devices is not None and listed("devices", devices)) or jax.local_devices()
-        parts = load(model, revision=revision, precision=precision, params=params, devices=devices)
+        reading: Any = {"params": params, "instruction": instruction, "window": window}
+        parts = load(model, revision=revision, precision=precision, devices=devices, **reading)
         made = cls(*parts, chosen, allow_other_model=allow_other_model)
         made._origin = {
             "model": model,
             "predictor": predictor,
             "allow_other_model": allow_other_model,
             "precision": made.precision,
-            "params": params,
             "revision": made.model.revision,
+            **reading,
         }
         return made
 

@@ -67,6 +67,8 @@ def train(
     allow_other_model: bool = False,
     cache: str | Path | None = None,
     revision: str | None = None,
+    instruction: str | None = None,
+    window: int | None = None,
     network: nnx.Module | None = None,
     optimizer: optax.GradientTransformation | None = None,
     pooling: Iterable[Any] | None = None,
@@ -88,6 +90,8 @@ def train(
         allow_other_model: Accept an `init` made for other weights of the same shapes.
         cache: Where encoder states and targets are kept; `~/.cache/attaware/targets` by default.
         revision: The model's branch, tag or commit on the hub.
+        instruction: As for `load`.
+        window: As for `load`.
         network: Your own module from `Features` to budgets, in place of the preset's. A copy is
             trained, on the preset's loss.
         optimizer: Your own optax optimiser, in place of the preset's and its schedule.
@@ -111,10 +115,12 @@ def train(
     precision = check_value("precision", precision, Precision | None)
     precision = precision or earlier_settings(folder).get("precision")
     earlier = Predictor.load(init, network=network) if isinstance(init, str | PathLike) else init
-    frozen, tokenizer = load(
-        model, revision=revision, precision=precision, devices=jax.local_devices()
-    )
-    frozen = frozen.with_pooling(earlier.pooling if earlier and pooling is None else pooling)
+    loading: Any = {"revision": revision, "instruction": instruction, "window": window}
+    frozen, tokenizer = load(model, precision=precision, devices=jax.local_devices(), **loading)
+    if pooling is not None or earlier:
+        frozen = frozen.with_pooling(earlier.pooling if earlier and pooling is None else pooling)
+    elif frozen.default_pooling:  # Another machine's rounding may have chosen other heads.
+        frozen = frozen.with_pooling(earlier_settings(folder).get("pooling") or frozen.pooling)
     start = _starting_point(frozen, earlier, network, chosen, allow_other_model)
     is_custom = start.architecture.kind == "custom"
 

@@ -36,6 +36,7 @@ class TokenPair(NamedTuple):
 
     source: Int[np.ndarray, " source"]
     inputs: Int[np.ndarray, " step"]
+    mask: Int[np.ndarray, " source"]
 
     @classmethod
     def of(
@@ -45,7 +46,9 @@ class TokenPair(NamedTuple):
         if reference is not None:
             targets, mask = tokenizer.targets(reference)
             inputs = [model.generation.decoder_start_token_id, *targets[mask > 0][:-1]]
-        return cls(tokenizer.tokenize(document).tokens, np.array(inputs, np.int32))
+        source = tokenizer.tokenize(document)
+        _, [mask] = tokenizer.pad([source], len(source.tokens))
+        return cls(source.tokens, np.array(inputs, np.int32), mask.astype(np.int8))
 
     def digest(self) -> str:
         tokens = np.concatenate([[len(self.source)], self.source, self.inputs])
@@ -62,18 +65,16 @@ class Example(NamedTuple):
 
 def compute_examples(model: Model, pairs: Sequence[TokenPair]) -> list[Example]:
     placement, positions = Placement.of(model), model.config.positions
-    sources, inputs = zip(*placement.fill(pairs), strict=True)
-
-    def padded(rows: Sequence[np.ndarray], length: int) -> tuple[jax.Array, jax.Array]:
-        return placement.split((pad_stack(rows, length), length_mask([*map(len, rows)], length)))
-
+    sources, inputs, masks = zip(*placement.fill(pairs), strict=True)
     longest = max(map(len, sources))
-    source = model.encode(*padded(sources, fine_bucket(longest, positions)))
+    length = fine_bucket(longest, positions)
+    source = model.encode(*placement.split([pad_stack(each, length) for each in (sources, masks)]))
     source = source.padded(coarse_bucket(longest, positions))
     if len(inputs[0]):
         targets = [np.roll(each, -1) for each in inputs]  # No step reads the last target.
         steps = target_bucket(max(map(len, inputs)), positions)
-        budget = oracle_budget(model, source, *padded(targets, steps))
+        padded = pad_stack(targets, steps), length_mask([*map(len, targets)], steps)
+        budget = oracle_budget(model, source, *placement.split(padded))
     else:
         keys = placement.split(np.array([sampling_key(0, each) for each in sources]))
         max_length = min(model.generation.max_length, positions)

@@ -74,6 +74,8 @@ def tune(
     allow_other_model: bool = False,
     batch_size: int | None = None,
     revision: str | None = None,
+    instruction: str | None = None,
+    window: int | None = None,
     **options: Any,
 ) -> TuningResult:
     """Choose β and γ by ROUGE-1, and save them as the predictor's defaults.
@@ -90,6 +92,8 @@ def tune(
         allow_other_model: As for `Summarizer.from_pretrained`.
         batch_size: As for `Summarizer.summarize`.
         revision: As for `Summarizer.from_pretrained`.
+        instruction: Likewise.
+        window: Likewise.
         **options: The grid, as `betas`, `gammas` and `blocking`; and those of `rows` for reading.
 
     Example:
@@ -106,6 +110,8 @@ def tune(
         precision=precision,
         allow_other_model=allow_other_model,
         revision=revision,
+        instruction=instruction,
+        window=window,
     )
     if not isinstance(untuned := summarizer.predictor, Predictor):
         raise AttawareError(f"No predictor ships for {model}. Train one with `attaware train`.")
@@ -156,10 +162,12 @@ def _round(
     batch_size: int | None,
 ) -> list[list[float]]:
     """Each setting's ROUGE-1 on each pair. Kept in the cache, so that a run can resume."""
-    generation = repr(summarizer.model.generation)
-    pooled = summarizer.model.pooling or ()
+    model = summarizer.model
+    reading = repr(model.generation), summarizer.tokenizer.instruction, model.config.positions
     texts = [(document, *references) for document, references in pairs]
-    key = json.dumps([__version__, identity_of(summarizer), generation, texts, settings, *pooled])
+    key = json.dumps(
+        [__version__, identity_of(summarizer), model.pooling, reading, texts, settings]
+    )
     path = cache_folder() / "tuning" / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json"
     with suppress(OSError, AttawareError):
         return read_record(path, "tuning", FORMAT_VERSION)["scores"]

@@ -52,7 +52,7 @@ def test_a_length_bucket_gets_its_own_pool_only_if_it_can_fill_one():
 
 def test_an_accelerator_has_four_shapes_of_pool(monkeypatch):
     monkeypatch.setattr(Placement, "is_cpu", False)
-    plans = plan.every_plan(128, 1024, Placement(jax.devices()[:1]))
+    plans = plan.every_plan(128, range(1, 1025), Placement(jax.devices()[:1]))
     assert [each[:3] for each in plans] == [
         (length, *sizes) for length in (256, 1024) for sizes in ((8, 2), (128, 32))
     ]
