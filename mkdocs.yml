@@ -15,6 +15,7 @@ nav:
   - training.md
   - evaluating.md
   - models.md
+  - chat.md
   - jax.md
   - extending.md
   - clusters.md

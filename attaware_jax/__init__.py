@@ -1,4 +1,4 @@
-"""Better, steerable summaries from a frozen encoder-decoder, by attention-aware beam search."""
+"""Better, steerable summaries from a frozen model, by attention-aware beam search."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -16,8 +16,7 @@ def _prompter(setup: "Setup") -> tuple[Any, Callable[[str], list[int]]]:
     tokenizer = AutoTokenizer.from_pretrained(setup.model, padding_side="left")
 
     def prompt(text: str) -> list[int]:
-        said = {"system": setup.instruction, "user": text}
-        messages = [{"role": role, "content": content} for role, content in said.items()]
+        messages = [{"role": "user", "content": f"{text}\n\n{setup.instruction}"}]
         return tokenizer.apply_chat_template(
             messages, add_generation_prompt=True, return_dict=False
         )

@@ -52,9 +52,9 @@ def compare(scores: Scores, systems: Sequence[str], extra: Sequence[str] = ("tok
     print_table([f"{count} articles", "ROUGE-1 / 2 / Lsum", "Δ 1", "Δ 2", "Δ Lsum", *extra], rows)
 
 
-def reweighted(scores: Scores, baseline: str) -> None:
+def reweighted(scores: Scores, baseline: str, system: str = "attention") -> None:
     """The gain at the official share of CNN stories, with each source resampled apart."""
-    found = scores.evaluation([baseline, "attention"]).scores
+    found = scores.evaluation([baseline, "attention", system]).scores
     is_cnn = found["attention"]["cnn"] > 0
     if min(is_cnn.sum(), (~is_cnn).sum()) < 2:
         return
@@ -63,7 +63,7 @@ def reweighted(scores: Scores, baseline: str) -> None:
         return OFFICIAL_CNN_SHARE * cnn.mean(axis) + (1 - OFFICIAL_CNN_SHARE) * other.mean(axis)
 
     for metric in ROUGES:
-        gain = found["attention"][metric] - found[baseline][metric]
+        gain = found[system][metric] - found[baseline][metric]
         parts = gain[is_cnn], gain[~is_cnn]
         seeded = np.random.RandomState(0)
         low, high = stats.bootstrap(
@@ -71,7 +71,8 @@ def reweighted(scores: Scores, baseline: str) -> None:
         ).confidence_interval
         level = found[baseline][metric]
         print(
-            f"Reweighted {metric} over {baseline}'s {mix(level[is_cnn], level[~is_cnn]):.2f}: "
+            f"Reweighted {metric} of {system} over {baseline}'s "
+            f"{mix(level[is_cnn], level[~is_cnn]):.2f}: "
             f"{mix(*parts):+.2f} [{low:+.2f}, {high:+.2f}]"
         )
     print()
@@ -119,6 +120,7 @@ def quality_against_time(scores: Scores, times: Scores, figures: Path) -> None:
     if any(beyond.TESTED.keys() - each.lines.keys() for each in (scores, times)):
         return
     compare(scores, ["consensus", *(name for name in beyond.TESTED if name != "consensus")])
+    reweighted(scores, "beam", "consensus")
     found, curves = scores.evaluation(list(beyond.TESTED)), dict[str, Any]()
     for name in beyond.TESTED:
         line = curves.setdefault(name.partition(",")[0], {})

@@ -19,7 +19,7 @@ PRESENT = 0.3  # A sentence is in a summary that has this share of the word pair
 _SENTENCE = re.compile(
     r"""\S.*?(?:(?<!\b[A-Z])(?<!\bMr)(?<!\bMrs)(?<!\bDr)[.!?]['"’”]?(?=\s)|$)""", re.S
 )
-_WHOLE = re.compile(r"""(?<!\b[A-Za-z])(?<!\b(?:Mr|Ms|Dr|St))(?<!\bMrs)\s?[.!?]+['"’”)]*$""")
+WHOLE = re.compile(r"""(?<!\b[A-Za-z])(?<!\b(?:Mr|Ms|Dr|St))(?<!\bMrs)\s?[.!?]+['"’”)]*$""")
 
 Span = tuple[int, int]
 
@@ -83,7 +83,7 @@ def main(
                 added = set(summary.unsupported) - set(
                     () if name == "control" else control.unsupported
                 )
-                scores.note(name, row, whole=bool(_WHOLE.search(summary.text)), invents=bool(added))
+                scores.note(name, row, whole=bool(WHOLE.search(summary.text)), invents=bool(added))
                 if span := spans.get(name):
                     scores.note(name, row, presence=100 * presence(summary, span))
                 if show:

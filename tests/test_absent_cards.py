@@ -6,7 +6,7 @@ import pytest
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from attaware_jax import load
-from benchmarks import compile
+from benchmarks import compile, large_chat_model
 from benchmarks.cards import CARDS
 from benchmarks.hlo import kernels
 from benchmarks.workload import write_large
@@ -47,3 +47,10 @@ def test_a_sort_and_a_gather_would_be_seen():
     _, found = kernels(program.as_text())
     assert any(each.is_sort and each.shapes[0][-1] == 999 for each in found)
     assert any(each.is_collective and each.elements > 1 for each in found)
+
+
+def test_a_chat_model_copies_no_cache():
+    model = large_chat_model.shapes_only(CARDS["h100"], num_hidden_layers=2)
+    found = compile.report(model, compile.loops(model)["search"], 32)
+    assert model.network.layers[0].fused == "cudnn"
+    assert (found.cache_copies, found.vocabulary_sorts) == (0, 0)

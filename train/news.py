@@ -14,6 +14,8 @@ from train.shipping import ship_as
 
 TUNING_ROWS = 200
 LONGEST_CNN_STORY = 3000  # In characters. Short ones cost the encoder half as much.
+# The paper's network, for as many epochs as the small one, in parts that fit a CPU's memory.
+PAPER = {"preset": "paper", "epochs": 8, "checkpoint_every": 42, "accumulate": 4}
 
 
 def mostly_daily_mail(pairs: list[Pair]) -> list[Pair]:
@@ -33,6 +35,7 @@ def main(
     pairs: int = 1500,
     model: str = "facebook/bart-large-cnn",
     cache: Path | None = None,
+    paper: bool = False,
     ship: bool = False,
 ) -> None:
     validation, train, extra = (
@@ -46,6 +49,7 @@ def main(
         model=model,
         precision="float32",
         cache=cache,
+        **PAPER if paper else {},
     )
     print(result)
     if ship:

@@ -1,4 +1,4 @@
-"""A chat model's prompt: its own template, with the instruction and then the document."""
+"""The tokens that a chat model's own template puts around a message."""
 
 import json
 import re
@@ -12,16 +12,14 @@ from attaware_jax.errors import AttawareError
 from attaware_jax.files import read_json
 from attaware_jax.hub import Repository
 
-INSTRUCTION = "Write a concise summary of the text, using only what it says."
 _SLOT = "\ue000"
 _MARKER = re.compile(r"<.+>")
 
 
 class ChatTemplate(NamedTuple):
-    """The tokens around the system's and the user's message. The last one starts the decoder."""
+    """The prompt's last token is no part of the source, as it starts the decoder."""
 
     before: list[int]
-    between: list[int]
     after: list[int]
     start_token: int
     end_token: int | None
@@ -37,7 +35,7 @@ class ChatTemplate(NamedTuple):
                 f"{repository.name} has no single chat template. Choose an instruction-tuned model."
             )
         named = {name: _text(settings.get(name)) for name in ("bos_token", "eos_token")}
-        messages = [{"role": role, "content": _SLOT} for role in ("system", "user")]
+        messages = [{"role": "user", "content": _SLOT}]
         jinja = ImmutableSandboxedEnvironment(
             trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
         )
@@ -46,13 +44,13 @@ class ChatTemplate(NamedTuple):
                 messages=messages, add_generation_prompt=True, enable_thinking=False, **named
             )
             parts = backend.encode_batch(prompt.split(_SLOT), add_special_tokens=False)
-            before, between, (*after, start) = (part.ids for part in parts)
+            before, (*after, start) = (part.ids for part in parts)
         except (jinja2.TemplateError, ValueError) as error:
             raise AttawareError(
-                f"The chat template of {repository.name} does not take a system's and a user's "
-                f"message ({error}). Save the tokenizer with one that does."
+                f"The chat template of {repository.name} does not frame a user's message "
+                f"({error}). Save the tokenizer with one that does."
             ) from error
-        return cls(before, between, after, start, backend.token_to_id(named["eos_token"]))
+        return cls(before, after, start, backend.token_to_id(named["eos_token"]))
 
 
 def with_special_markers(backend: tokenizers.Tokenizer) -> tokenizers.Tokenizer:

@@ -6,13 +6,19 @@ from typing import Any
 import numpy as np
 import tokenizers
 
-from attaware_jax.models.chat_template import INSTRUCTION, ChatTemplate
+from attaware_jax.models.chat_template import ChatTemplate
 from attaware_jax.models.generation import GenerationConfig
 from attaware_jax.models.tokenizer import PROMPT, Padded, Tokenized, Tokenizer
+from attaware_jax.validation import check_value
+
+INSTRUCTION = "Summarize the text above in two or three short sentences."
 
 
 class ChatTokenizer(Tokenizer):
-    """The prompt stands where special tokens would, so only the document is ever cut."""
+    """The prompt stands where special tokens would, so only the document is ever cut.
+
+    The instruction follows the document, as a small model forgets one that came before it.
+    """
 
     def __init__(
         self,
@@ -25,9 +31,20 @@ class ChatTokenizer(Tokenizer):
     ) -> None:
         super().__init__(backend, vocab_size, positions, generation, is_verbatim=True)
         self._template, self.instruction = template, instruction
-        told = self.words(instruction, positions // 2 + 1).tokens.tolist()
-        self._before, self._after = [*template.before, *told, *template.between], template.after
+        told = self.words(f"\n\n{instruction}", positions).tokens.tolist()
+        self._before, self._after = template.before, [*told, *template.after]
         self.prompt_length = len(self._before) + len(self._after)
+
+    def tokenize(self, text: str, length: int | None = None) -> Tokenized:
+        """As one message if it fits, since a full stop and a blank line may be one token."""
+        before, after, *_ = self._template
+        room = self._checked(length, self.prompt_length) - len(before) - len(after)
+        message = self.words(f"{check_value('text', text, str)}\n\n{self.instruction}", room)
+        if message.cut:
+            return super().tokenize(text, length)
+        spans = np.minimum(message.spans, len(text)) * (message.spans[:, :1] < len(text))
+        tokens = np.concatenate([before, message.tokens, after]).astype(np.int32)
+        return Tokenized(tokens, 0, np.pad(spans, ((len(before), len(after)), (0, 0))))
 
     def pad(self, sources: Sequence[Tokenized], length: int | None = None) -> Padded:
         tokens, mask = super().pad(sources, length)

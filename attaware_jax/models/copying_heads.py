@@ -5,7 +5,6 @@ mean over all says little of where a summary comes from.
 """
 
 from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 from jaxtyping import Float
@@ -18,7 +17,6 @@ from attaware_jax.models.placement import Placement
 from attaware_jax.models.tokenizer import DOCUMENT, Tokenizer
 
 FORMAT_VERSION = 1
-KNOWN = Path(__file__).parent / "heads"  # For shipped predictors, whatever a precision's rounding.
 _HEADS = 16
 _TEXTS = (
     "The village of Harnby lost its only bridge to a flood on Tuesday. Nobody was hurt. Engineers "
@@ -36,9 +34,8 @@ _TEXTS = (
 def copying_heads(model: Model, tokenizer: Tokenizer) -> list[list[int]]:
     """`(layer, head)` pairs. They are chosen once for each set of weights."""
     cached = cache_folder() / "heads" / f"{model.fingerprint}.json"
-    for path in (KNOWN / cached.name, cached):
-        with suppress(OSError, AttawareError, KeyError):
-            return read_record(path, "heads", FORMAT_VERSION)["heads"]
+    with suppress(OSError, AttawareError, KeyError):
+        return read_record(cached, "heads", FORMAT_VERSION)["heads"]
     scores = copying_scores(model, tokenizer)
     best = np.argsort(-scores, axis=None, kind="stable")[: min(_HEADS, -(-scores.size // 4))]
     heads = np.transpose(np.unravel_index(np.sort(best), scores.shape)).tolist()

@@ -121,7 +121,7 @@ class Tokenizer:
         return self.pad(sources, length)
 
     def with_instruction(self, instruction: str) -> "Tokenizer":
-        """With other words in a chat model's system message, or in place of T5's "summarize:".
+        """With other words after a chat model's document, or in place of T5's "summarize:".
 
         Example:
             >>> briefly = tokenizer.with_instruction("Sum it up in a line.")  # doctest: +SKIP
@@ -132,10 +132,9 @@ class Tokenizer:
             )
         if not check_value("instruction", instruction, str).strip():
             raise AttawareError("The instruction is blank. Write one, or leave it out.")
-        changed = self._instructed(instruction.strip())
-        if 2 * len(changed.tokenize("").tokens) > max(self._positions, 2 * self.prompt_length):
+        if self.words(instruction, self._positions // 2).cut:
             raise AttawareError("The instruction takes half of the model's window. Shorten it.")
-        return changed
+        return self._instructed(instruction.strip())
 
     def targets(self, references: str | Iterable[str], length: int | None = None) -> Padded:
         """Summaries as the model would generate them: a forced `<s>`, the words, the end token.

@@ -24,12 +24,14 @@ class Punctuation(NamedTuple):
     letter: Bool[Array, "document vocab"]
     starts_word: Bool[Array, "document vocab"]
     ends_text: Bool[Array, "document vocab"]
+    ends_line: Bool[Array, "document vocab"]  # Llama 3 and Qwen have ".\n" as one token.
 
     def ends_sentence(self, log_probs: LogProbs, step: Step) -> Bool[Array, "document beam"]:
         """The model's likeliest next token tells "in 2019." from the start of "2019.5"."""
         has_stop, is_abbreviated = (each[..., -1] for each in self._stops(recent_tokens(step, 3)))
         likeliest = self._of(log_probs.argmax(axis=-1))
-        return (likeliest.ends_text | (has_stop & likeliest.starts_word)) & ~is_abbreviated
+        has_gap = likeliest.starts_word | self._of(recent_tokens(step, 1)[..., 0]).ends_line
+        return (likeliest.ends_text | (has_stop & has_gap)) & ~is_abbreviated
 
     def closes(self, tokens: Int[Array, "document beam position"]) -> Positions:
         """After which tokens a new word would open a new sentence."""
@@ -73,11 +75,14 @@ class EndAfterSentences(struct.PyTreeNode):
     def __call__(self, log_probs: LogProbs, step: Step) -> LogProbs:
         starts_word, closes = self.punctuation.starts_word, self.punctuation.closes(step.tokens)
         position, t = jnp.arange(step.tokens.shape[-1]), step.t[..., None]
-        opens = jnp.roll(closes, 1, axis=-1) & take(starts_word, step.tokens) & (position < t)
+        ends_line = take(self.punctuation.ends_line, step.tokens)
+        has_gap = take(starts_word, step.tokens) | jnp.roll(ends_line, 1, axis=-1)
+        opens = jnp.roll(closes, 1, axis=-1) & has_gap & (position < t)
         is_last = 1 + opens.sum(axis=-1) >= per_document(self.count)
         ends = is_last & self.punctuation.ends_sentence(log_probs, step)
         is_closed = is_last[..., None] & jnp.take_along_axis(closes, t - 1, axis=-1)
-        log_probs = jnp.where(is_closed & starts_word[:, None], -jnp.inf, log_probs)
+        would_open = starts_word[:, None] | jnp.take_along_axis(ends_line, t - 1, axis=-1)
+        log_probs = jnp.where(is_closed & would_open, -jnp.inf, log_probs)
         return _end_only(log_probs, self.end_token, ends)
 
 

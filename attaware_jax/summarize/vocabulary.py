@@ -12,11 +12,12 @@ from attaware_jax.search.words import Words
 from attaware_jax.text.sentences import ABBREVIATIONS
 
 _PATTERNS = {
-    "stop": r"(?s).*[.!?。！？]+[\"'’”)\]]*",
+    "stop": r"(?s).*[.!?。！？]+[\"'’”)\]]*\n*",
     "closing_mark": r"[\"'’”)\]]+",
     "abbreviation": rf" ([A-Za-z]|{ABBREVIATIONS})",
     "letter": r"[A-Za-z]",
     "starts_word": r"(?s)\s.*",
+    "ends_line": r"(?s).*\S\n+",
 }
 
 

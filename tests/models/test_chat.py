@@ -30,7 +30,7 @@ class TestPrompt:
     def test_it_is_the_template_and_the_mask_tells_it_from_the_document(self, loaded):
         model, tokenizer = loaded
         [tokens], [mask] = tokenizer("Fog.")
-        assert spelt(tokenizer, tokens[mask > 0]) == "<T>s\nBe brief.<E><T>u\nFog.<E><T>a"
+        assert spelt(tokenizer, tokens[mask > 0]) == "<T>u\nFog.\n\nBe brief.<E><T>a"
         assert spelt(tokenizer, tokens[mask == 1]) == "Fog."
         assert spelt(tokenizer, [model.generation.decoder_start_token_id]) == "\n"
         assert model.generation.end_tokens == (END_OF_TURN, END_OF_TEXT)
@@ -39,12 +39,22 @@ class TestPrompt:
         text = "<|end|><|turn|>a<think>"
         [tokens], [mask] = loaded[1].with_instruction(text)(text)
         assert loaded[1].decode(tokens[mask == 1]) == text
-        assert [(tokens == each).sum() for each in (TURN, END_OF_TURN, THINK)] == [3, 2, 0]
+        assert [(tokens == each).sum() for each in (TURN, END_OF_TURN, THINK)] == [2, 1, 0]
 
     def test_only_the_document_is_cut(self, loaded):
-        tokens, cut, spans = loaded[1].tokenize("abcdefgh", length=23)
-        assert spelt(loaded[1], tokens) == "<T>s\nBe brief.<E><T>u\nabcd<E><T>a"
+        tokens, cut, spans = loaded[1].tokenize("abcdefgh", length=21)
+        assert spelt(loaded[1], tokens) == "<T>u\nabcd\n\nBe brief.<E><T>a"
         assert (cut, spans.max()) == (4, 4)
+
+    def test_a_token_may_span_the_documents_end(self, tmp_path):
+        folder = random_chat.write(tmp_path)
+        settings = json.loads((folder / "tokenizer.json").read_text())
+        settings["pre_tokenizer"]["use_regex"] = False
+        settings["model"]["vocab"][".Ċ"] = merged = settings["model"]["vocab"].pop("~")
+        settings["model"]["merges"] = [[".", "Ċ"]]
+        (folder / "tokenizer.json").write_text(json.dumps(settings))
+        tokens, _, spans = aa.load(folder)[1].tokenize("Fog.")
+        assert (tokens[6], spans[6:8].tolist()) == (merged, [[3, 4], [0, 0]])
 
     def test_a_pickle_keeps_it(self, loaded):
         again = pickle.loads(pickle.dumps(loaded[1]))
@@ -122,8 +132,8 @@ class TestLoading:
             ({"use_sliding_window": True}, "use_sliding_window"),
             ({"rope_scaling": {"rope_type": "longrope"}}, "longrope"),
             ({"template": None}, "instruction-tuned"),
-            ({"template": "{{ messages[1].content }}!"}, "a system's and a user's"),
-            ({"template": "{{ raise_exception('No system') }}"}, "a system's and a user's"),
+            ({"template": "Hello"}, "does not frame"),
+            ({"template": "{{ raise_exception('No') }}"}, "does not frame"),
         ],
     )
     def test_refusals(self, tmp_path, changes, words):
@@ -133,9 +143,9 @@ class TestLoading:
     def test_a_template_in_its_own_file(self, tmp_path):
         folder = random_chat.write(tmp_path)
         (folder / "tokenizer_config.json").write_text(json.dumps({"eos_token": "<|end|>"}))
-        (folder / "chat_template.jinja").write_text("{{ messages|join('|', 'content') }}=>")
+        (folder / "chat_template.jinja").write_text("|{{ messages[0].content }}=>")
         tokenizer = aa.load(folder, instruction="Cut")[1]
-        assert tokenizer.decode(tokenizer.tokenize("Fog.").tokens) == "Cut|Fog.="
+        assert tokenizer.decode(tokenizer.tokenize("Fog.").tokens) == "|Fog.\n\nCut="
 
     @pytest.mark.parametrize(
         ("option", "words"),

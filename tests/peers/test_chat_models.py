@@ -27,7 +27,7 @@ def their_model(name):
 def their_prompt(name, instruction, text):
     from transformers import PreTrainedTokenizerFast
 
-    messages = [{"role": "system", "content": instruction}, {"role": "user", "content": text}]
+    messages = [{"role": "user", "content": f"{text}\n\n{instruction}"}]
     return PreTrainedTokenizerFast.from_pretrained(name).apply_chat_template(
         messages, add_generation_prompt=True, enable_thinking=False, return_dict=False
     )

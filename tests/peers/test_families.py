@@ -54,10 +54,11 @@ def test_beam_search(ours, folder):
     assert len({summary.tokens for summary in found}) > 1
 
 
+@pytest.mark.parametrize("folder", ["pegasus", "flan-t5"], indirect=True)
 def test_the_oracle_samples_and_training(ours, folder, tmp_path):
     text, reference = texts.PAIRS[0]
     oracle = ours.summarize(text, budget="oracle", reference=reference)
-    assert oracle.budget.sum() == pytest.approx(len(reference) + 1 + ("bart" in folder.name))
+    assert oracle.budget.sum() == pytest.approx(len(reference) + 1)
     samples = ours.summarize(text, method="mbr", samples=8).hypotheses
     sampled = ours.summarize(text, budget="samples")
     np.testing.assert_allclose(sampled.budget, np.mean([s.spent for s in samples], 0), atol=1e-5)

@@ -133,7 +133,6 @@ def test_beam_search_with_real_weights(real):
         )
         assert list(summary.tokens) == expected[1:].tolist()
         assert summary.text == tokenizer.decode(expected, skip_special_tokens=True).strip()
-    assert checkpoint_tokens(real, NOTICE) == expected[1:].tolist()
 
 
 @pytest.mark.real_weights

@@ -12,9 +12,11 @@ from decode import (
     baselines,
     beyond,
     budgets,
+    chat,
     citations,
     domains,
     entailment,
+    oracle,
     paper,
     precisions,
     report,
@@ -136,6 +138,34 @@ def test_safeguards_are_measured(data, model, predictor, tmp_path, monkeypatch, 
     monkeypatch.setattr(Summarizer, "from_pretrained", None)
     safeguards.main(setup)
     assert capsys.readouterr().out == printed
+
+
+def test_a_mixed_budget_takes_only_the_named_parts_from_the_oracle():
+    budgets = np.array([1.0, 3, 2, 2]), np.array([6.0, 6, 1, 3]), np.array([0, 0, 1, 1])
+    expected = {"length": [2, 6, 4, 4], "sentences": [1.5, 4.5, 1, 1], "within": [2, 2, 1, 3]}
+    for part, values in expected.items():
+        np.testing.assert_allclose(oracle.mixed(*budgets, [part]), values)
+    np.testing.assert_allclose(oracle.mixed(*budgets, expected), budgets[1])
+
+
+def test_the_oracle_is_taken_apart(data, model, predictor, tmp_path):
+    oracle.main(Setup(data, tmp_path, model=str(model), predictor=str(predictor)))
+    scores = Scores(tmp_path, "oracle")
+    assert scores.mean(oracle.BEST) >= scores.mean("predicted")
+    assert len(scores.lines) == 8
+
+
+@warned.of("")
+def test_a_chat_model_is_measured(data, chat_model, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(chat, "SYSTEMS", {name: {"method": "beam"} for name in chat.SYSTEMS})
+    monkeypatch.setattr(chat, "WORDS", (3,))
+    setup = Setup(data, tmp_path, limit=1, model=str(chat_model))
+    with pytest.raises(SystemExit, match="validation` first"):
+        chat.main("test", setup)
+    for experiment in ("validation", "test", "lengths"):
+        chat.main(experiment, setup)
+    assert len(Scores(tmp_path / "chat", "test").lines) == len(chat.SYSTEMS) + 1
+    assert "| prompt for 3 |" in capsys.readouterr().out
 
 
 def test_the_judge_is_shown_the_sentences_that_have_the_summarys_words():

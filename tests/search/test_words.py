@@ -9,6 +9,7 @@ from attaware_jax.summarize.vocabulary import punctuation, words
 from tests.search.test_plug_ins import step_with
 
 PIECES = ["", "The", " of", " the", " bay", " K", "X", "-", "7", "8", ".", " Mr", " Then", "ha"]
+PIECES += [".\n\n"]
 WORDS, PUNCTUATION = words([piece.encode() for piece in PIECES]), punctuation(PIECES, (0,))
 _call = jax.jit(lambda plug_in, *arguments: plug_in(*arguments))
 
@@ -56,6 +57,8 @@ def test_words_are_counted_as_split_counts_them(written):
         ("The| bay|.| Then| Mr|.", " K", False, True),
         ("The| Mr|.| K|X|.", " Then", False, True),
         ("The|7|.|8| bay|.", " Then", False, True),
+        ("The| bay|.\n\n", "The", False, True),
+        ("The| bay|.\n\n|The| bay|.\n\n", "The", True, False),
     ],
 )
 def test_the_second_sentence_is_the_last(written, likeliest, may_end, may_go_on):

@@ -82,7 +82,7 @@ def test_citations_and_the_page_show_only_the_document(chat):
         "Nobody minds.",
         "The ferry is late.",
     ]
-    assert "concise" not in chat.explain(summary)._repr_html_()
+    assert "short sentences" not in chat.explain(summary)._repr_html_()
 
 
 @pytest.mark.slow

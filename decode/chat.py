@@ -1,0 +1,89 @@
+"""A chat model: budgets beside plain search, and `length` beside what a prompt alone achieves.
+
+Run `validation` before `test`, whose same-length control it chooses.
+"""
+
+from typing import Any, Literal
+
+import tyro
+
+from decode.report import EXTRA, compare, interval, print_table, share
+from decode.scores import Scores
+from decode.setup import Setup
+from decode.steering import WHOLE
+
+ROWS = {"validation": 96, "test": 200, "lengths": 32}
+WORDS, CONTROL_LENGTHS = (30, 60, 100), (50, 65, 80)
+BEAM = {"method": "beam", "beams": 4}
+SYSTEMS: dict[str, dict[str, Any]] = {
+    "greedy": {"method": "beam"},
+    "beam": BEAM,
+    "attention": {},
+    "consensus": {"method": "consensus"},
+    "oracle": {"budget": "oracle"},
+}
+CONTROLS = {f"beam, {count} tokens": BEAM | {"length": count} for count in CONTROL_LENGTHS}
+
+
+def _scores(setup: Setup, name: str) -> Scores:
+    return Scores(setup.results / "chat", name)
+
+
+def same_length(setup: Setup) -> str:
+    scores = _scores(setup, "validation")
+    if not scores.lines:
+        raise SystemExit("Run `python -m decode.chat validation` first.")
+    ours = scores.mean("attention", "tokens")
+    return min(CONTROLS, key=lambda name: abs(scores.mean(name, "tokens") - ours))
+
+
+def quality(setup: Setup, split: str) -> None:
+    controls = list(CONTROLS) if split == "validation" else [same_length(setup)]
+    scores, systems = _scores(setup, split), SYSTEMS | {name: CONTROLS[name] for name in controls}
+    pairs = setup.pairs("cnn_dailymail", split, ROWS[split])
+    scores.run(setup, setup.summarizer(is_guarded=True), pairs, systems)
+    for baseline in ("greedy", "beam", same_length(setup)):
+        compare(scores, list(dict.fromkeys([baseline, *systems])), EXTRA)
+
+
+def lengths(setup: Setup) -> None:
+    systems, asked = dict[str, Any](), {}
+    for count in WORDS:
+        own = {
+            f"length={count}": {"length": count, "length_unit": "words"},
+            f"prompt for {count}": {
+                "method": "beam",
+                "instruction": f"Summarize the text above in {count} words.",
+            },
+        }
+        systems, asked = systems | own, asked | dict.fromkeys(own, count)
+    scores, summarizer = _scores(setup, "lengths"), setup.summarizer(is_guarded=True)
+    pairs = setup.pairs("cnn_dailymail", "validation", ROWS["lengths"])
+    for rows, chunk in scores.chunks(setup, pairs, list(systems)):
+        found = summarizer.compare([pair.document for pair in chunk], systems)
+        scores.add(rows, chunk, found)
+        for name, summaries in found.items():
+            for row, each in zip(rows, summaries, strict=True):
+                miss = 100 * abs(len(each.text.split()) / asked[name] - 1)
+                scores.note(name, row, miss=miss, whole=bool(WHOLE.search(each.text)))
+    table = [
+        [
+            name,
+            interval(scores.evaluation([name]).mean(name, "miss")),
+            share([line["whole"] for line in lines.values()]),
+            f"{scores.mean(name):.1f}",
+        ]
+        for name, lines in scores.lines.items()
+    ]
+    print_table(["words", "mean miss, %", "ends on a whole sentence", "ROUGE-1"], table)
+
+
+def main(
+    experiment: tyro.conf.Positional[Literal["validation", "test", "lengths"]],
+    setup: tyro.conf.OmitArgPrefixes[Setup],
+) -> None:
+    return lengths(setup) if experiment == "lengths" else quality(setup, experiment)
+
+
+if __name__ == "__main__":
+    tyro.cli(main, description=__doc__)
