@@ -1,6 +1,6 @@
 """What XLA makes of the project on an NVIDIA card, on a machine that has none.
 
-    pip install "jax[cuda13]"
+    pip install "jax[cuda13]==0.11.2"
     JAX_PLATFORMS=cpu python -m benchmarks.compile --cards t4 --devices 1 4
 
 Nothing is autotuned without a device, so this gives kernels, copies and memory, and never a time.

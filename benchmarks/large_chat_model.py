@@ -1,6 +1,6 @@
 """What XLA makes of a chat model in the shapes of Llama 3.1 8B, for a card that is absent.
 
-pip install "jax[cuda13]"
+pip install "jax[cuda13]==0.11.2"
 JAX_PLATFORMS=cpu python -m benchmarks.large_chat_model
 """
 
@@ -45,7 +45,7 @@ def shapes_only(card: Card, window: int | None = None, **changes: Any) -> aa.Mod
         return aa.load(scratch, params=params, devices=card.devices(1), window=window)[0]
 
 
-def main(card: str = "h100", windows: tuple[int, ...] = (2048, 8192)) -> None:
+def main(card: str = "h100", windows: tuple[int, ...] = (2048,)) -> None:
     memory = CARDS[card].memory
     print(f"JAX takes {memory / 2**30:.1f} GiB of the card.")
     print_header("window", "batch", *Report._fields)

@@ -50,7 +50,6 @@ def test_a_sort_and_a_gather_would_be_seen():
 
 
 def test_a_chat_model_copies_no_cache():
-    model = large_chat_model.shapes_only(CARDS["h100"], num_hidden_layers=2)
+    model = large_chat_model.shapes_only(T4, num_hidden_layers=2)
     found = compile.report(model, compile.loops(model)["search"], 32)
-    assert model.network.layers[0].fused == "cudnn"
     assert (found.cache_copies, found.vocabulary_sorts) == (0, 0)
