@@ -18,6 +18,7 @@ from attaware_jax.progress import progress_bar
 from attaware_jax.training.targets import Example, TargetCache, TokenPair, compute_examples
 
 _PAIRS_PER_ACCELERATOR = 8
+_LENGTH_STEP = 128
 
 
 class Batch(NamedTuple):
@@ -79,11 +80,11 @@ class Batches:
     def split(self, pairs: Sequence[TokenPair], size: int) -> Iterator[Batch]:
         """`pairs` in batches of one size. Each process loads only the rows of its own devices."""
         size = round_up(size, len(self.placement))
+        pairs = sorted(pairs, key=lambda pair: -len(pair.source))  # So that parts pad little.
         for start in range(0, len(pairs), size):
-            part = pairs[start : start + size]
-            length = coarse_bucket(
-                max(len(pair.source) for pair in part), self._model.config.positions
-            )
+            part, longest = pairs[start : start + size], len(pairs[start].source)
+            length = coarse_bucket(longest, self._model.config.positions)
+            length = min(length, round_up(longest, _LENGTH_STEP))
             rows = np.array(self._cluster.share(size))
             unique, repeats = np.unique(np.minimum(rows, len(part) - 1), return_inverse=True)
             loaded = self.examples([part[index] for index in unique])
