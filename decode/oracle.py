@@ -22,7 +22,6 @@ MIXES = {
     "sentences": (["sentences"], 12),
     "within sentences": (["within"], 12),
     "all three": (["length", "sentences", "within"], 12),
-    "sentences, β = 100": (["sentences"], 100),
 }
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import tyro
 
 import attaware_jax
-from decode.setup import Pair, read_pairs
+from decode.setup import Pair, Precision, read_pairs
 from train.shipping import ship_as
 
 TUNING_ROWS = 200
@@ -34,6 +34,7 @@ def main(
     /,
     pairs: int = 1500,
     model: str = "facebook/bart-large-cnn",
+    precision: Precision = "float32",
     cache: Path | None = None,
     paper: bool = False,
     ship: bool = False,
@@ -47,7 +48,7 @@ def main(
         output,
         validation=validation[:TUNING_ROWS],
         model=model,
-        precision="float32",
+        precision=precision,
         cache=cache,
         **PAPER if paper else {},
     )
