@@ -4,6 +4,7 @@ import gzip
 import json
 from collections.abc import Callable, Sequence
 from copy import copy
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any, Literal
 
@@ -20,7 +21,7 @@ Load = Callable[[], Summarizer]
 
 TUNING_ROWS, COUNTED_ROWS, JUDGED_ROWS, LENGTH_ROWS = 200, 500, 100, 32
 XSUM_ROWS = range(64, 190)  # The first 64 chose β.
-STYLE = "xsum"
+STYLE, RANKING = "xsum", "news2"
 LENGTHS = {"words": (25, 50, 80), "sentences": (1, 2, 4)}
 BEAM, EARLIER = {"method": "beam"}, {"safeguards": []}
 
@@ -70,6 +71,7 @@ def news(setup: Setup, load: Load) -> None:
     if lacking := min(COUNTED_ROWS, setup.limit or COUNTED_ROWS) - len(pairs):
         pairs += setup.pairs("cnn_dailymail", "validation_extra", lacking)
     _run(setup, load, scores, pairs[:TUNING_ROWS], {"beam": BEAM, "0.1": EARLIER, "0.2": {}})
+    _run(setup, load, scores, pairs[:TUNING_ROWS], {"ranked": {"style": RANKING}})
     _run(setup, load, scores, pairs, {"beam": BEAM, "0.2": {}})
     _report_invention(scores)
 
@@ -120,6 +122,7 @@ def main(
     setup: tyro.conf.OmitArgPrefixes[Setup],
     parts: Sequence[Part] = ("news", "xsum", "lengths", "about"),
 ) -> None:
+    setup = replace(setup, predictor=setup.predictor or "news")  # Only the safeguards may differ.
     load = cache(partial(setup.summarizer, is_guarded=True))
     for part in parts:
         print(f"## {part}\n")

@@ -33,6 +33,7 @@ def stand_ins(tmp_path_factory):
     folder = tmp_path_factory.mktemp("docs")
     model = random_bart.write(folder / "model", max_position_embeddings=2048)
     train(texts.pairs(4), folder / "shipped" / "news", model=model, steps=1)
+    train(texts.pairs(4), folder / "shipped" / "news2", model=model, steps=1, preset="ranking")
     for style in ("xsum", "tldr"):
         shutil.copytree(folder / "shipped" / "news", folder / "shipped" / style)
     shutil.copytree(ROOT / "examples", folder / "examples")

@@ -1,21 +1,27 @@
-"""Trains a predictor on CNN/DailyMail. For facebook/bart-large-cnn, it is the shipped `news`.
+"""Trains a predictor on CNN/DailyMail: for facebook/bart-large-cnn, `news2`, `news` or the paper's.
 
 DATA/cnn_dailymail holds train, validation and validation_extra.jsonl.gz, each row with a
 `document` and a `summary`. The same command resumes an interrupted run.
 """
 
 from pathlib import Path
+from typing import Any, Literal
 
 import tyro
 
 import attaware_jax
+from attaware_jax.text.spacing import collapsed
 from decode.setup import Pair, Precision, read_pairs
 from train.shipping import ship_as
 
 TUNING_ROWS = 200
 LONGEST_CNN_STORY = 3000  # In characters. Short ones cost the encoder half as much.
-# The paper's network, for as many epochs as the small one, in parts that fit a CPU's memory.
-PAPER = {"preset": "paper", "epochs": 8, "checkpoint_every": 42, "accumulate": 4}
+RECIPES: dict[str, dict[str, Any]] = {
+    "news": {},
+    "news2": {"preset": "ranking"},
+    # For as many epochs as the small network, in parts that fit a CPU's memory.
+    "paper": {"preset": "paper", "epochs": 8, "checkpoint_every": 42, "accumulate": 4},
+}
 
 
 def mostly_daily_mail(pairs: list[Pair]) -> list[Pair]:
@@ -36,25 +42,29 @@ def main(
     model: str = "facebook/bart-large-cnn",
     precision: Precision = "float32",
     cache: Path | None = None,
-    paper: bool = False,
+    recipe: Literal["news", "news2", "paper"] = "news",
     ship: bool = False,
 ) -> None:
     validation, train, extra = (
         read_pairs(data, "cnn_dailymail", split)
         for split in ("validation", "train", "validation_extra")
     )
+    chosen = mostly_daily_mail(validation[TUNING_ROWS:] + train + extra)[:pairs]
+    spaced = str if recipe == "news" else collapsed  # As the default method reads them.
     result = attaware_jax.train(
-        mostly_daily_mail(validation[TUNING_ROWS:] + train + extra)[:pairs],
+        [(spaced(document), summary) for document, summary in chosen],
         output,
-        validation=validation[:TUNING_ROWS],
+        validation=[(spaced(document), summary) for document, summary in validation[:TUNING_ROWS]],
         model=model,
         precision=precision,
         cache=cache,
-        **PAPER if paper else {},
+        **RECIPES[recipe],
     )
     print(result)
+    if recipe == "news2":  # The search that chose its design.
+        result.predictor.noted(decoding=attaware_jax.Predictor.load("news").decoding).save(output)
     if ship:
-        ship_as("news", output)
+        ship_as(recipe, output)
 
 
 if __name__ == "__main__":

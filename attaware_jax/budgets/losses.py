@@ -1,5 +1,8 @@
 """How far a predicted budget is from the oracle's, for each document."""
 
+from typing import Any
+
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
@@ -36,8 +39,17 @@ def budget_loss(predicted: Budget, oracle: Budget) -> PerDocument:
     return 1 - overlap(predicted, oracle) + 0.1 * distance
 
 
+@jax.vmap
+def mention_loss(rates: Float[Array, "source 2"], mentions: Any) -> Float[Array, ""]:
+    """The negative log-likelihood of `Mentions`, as `expected_overlaps` models them."""
+    word, count = mentions
+    first, further = jax.ops.segment_sum(rates, word, len(word)).T + 1e-6
+    mentioned = -jnp.log(-jnp.expm1(-first)) + further - (count - 1) * jnp.log(further)
+    return jnp.where(count > 0, mentioned, first)[1:].sum()
+
+
 def _shares(budget: Budget) -> Budget:
     return budget / budget.sum(axis=-1, keepdims=True)
 
 
-LOSSES = {"small": budget_loss, "paper": euclidean}
+LOSSES = {"small": budget_loss, "ranking": budget_loss, "paper": euclidean}

@@ -10,6 +10,7 @@ from flax import nnx, traverse_util
 from jax import lax
 from jaxtyping import Array, Bool, Float
 
+from attaware_jax.budgets.presets import Preset
 from attaware_jax.models.encoded import Encoded
 from attaware_jax.models.model import Model
 
@@ -42,6 +43,13 @@ class Features(NamedTuple):
         return cls(source.states, attention.swapaxes(1, 2), source.mask)
 
 
+class Forecast(NamedTuple):
+    """`rates` are those that `expected_overlaps` reads, if the network has them."""
+
+    budget: Float[Array, "document source"]
+    rates: Float[Array, "document source 2"] | None = None
+
+
 @dataclass(frozen=True)
 class Architecture:
     """`heads` and `feed_forward` shape the paper's network, and `hidden` the small one.
@@ -49,7 +57,7 @@ class Architecture:
     A predictor's record stores these fields by name, and its weights the networks' attributes.
     """
 
-    kind: Literal["small", "paper", "custom"]
+    kind: Preset | Literal["custom"]
     width: int
     positions: int
     forced_steps: int
@@ -58,7 +66,8 @@ class Architecture:
     hidden: int = 128
 
     def build(self, rngs: nnx.Rngs) -> nnx.Module:
-        return SmallNetwork(self, rngs) if self.kind == "small" else PaperNetwork(self, rngs)
+        networks = {"small": SmallNetwork, "ranking": RankingNetwork}
+        return networks.get(self.kind, PaperNetwork)(self, rngs)
 
 
 class Statistic(nnx.Variable):
@@ -82,6 +91,12 @@ class SmallNetwork(nnx.Module):
         self.length = nnx.Linear(hidden + 1, 1, kernel_init=zeros, rngs=rngs)
 
     def __call__(self, features: Features) -> Float[Array, "document source"]:
+        return self._read(features)[0]
+
+    def _read(
+        self, features: Features
+    ) -> tuple[Float[Array, "document source"], Float[Array, "document source view"]]:
+        """The budget, and the view of each token that its share came from."""
         mask = features.mask[..., None]
         count = mask.sum(axis=1, keepdims=True).astype(jnp.float32)
         states = (features.states - self.state_mean[...]) / self.state_scale[...]
@@ -93,10 +108,25 @@ class SmallNetwork(nnx.Module):
         context = [x, _window_mean(x, 5), _window_mean(x, 21), jnp.broadcast_to(whole, x.shape)]
         x = x + jax.nn.gelu(self.mix(jnp.concatenate(context, axis=-1)))
 
-        logits = log_opening[..., -1] + self.share(jnp.concatenate([x, cues], axis=-1))[..., 0]
+        view = jnp.concatenate([x, cues], axis=-1)
+        logits = log_opening[..., -1] + self.share(view)[..., 0]
         summary = jnp.concatenate([whole, jnp.log(count / 512)], axis=-1)
         length = self.typical_length[...] * jnp.exp(self.length(summary)[..., 0])
-        return length * jax.nn.softmax(logits, where=features.mask)
+        return length * jax.nn.softmax(logits, where=features.mask), view
+
+
+class RankingNetwork(SmallNetwork):
+    """Also predicts which of the source's words a good summary has."""
+
+    def __init__(self, architecture: Architecture, rngs: nnx.Rngs) -> None:
+        super().__init__(architecture, rngs)
+        zeros, rare = nnx.initializers.zeros, nnx.initializers.constant(-3.0)
+        view = self.share.in_features
+        self.mentions = nnx.Linear(view, 2, kernel_init=zeros, bias_init=rare, rngs=rngs)
+
+    def forecast(self, features: Features) -> Forecast:
+        budget, view = self._read(features)
+        return Forecast(budget, jax.nn.softplus(self.mentions(view)))
 
 
 _POSITION_CUES = 4
@@ -149,13 +179,19 @@ class _PostNormLayer(nnx.Module):
         return self.feed_forward_norm(x + self.shrink(hidden))
 
 
-@jax.jit
 def predict(network: Any, features: Features) -> Float[Array, "document source"]:
+    return forecast(network, features).budget
+
+
+@jax.jit
+def forecast(network: Any, features: Features) -> Forecast:
     # On a CPU, jaxlib 0.7.2 packs a weight that is an argument once for each address, and so misses
     # an update in place. Adding a zero that it cannot see through makes the weights intermediates.
     zero = 0 * features.opening.max().astype(jnp.float32)
     fresh = jax.tree.map(lambda x: x + zero if x.dtype == jnp.float32 else x, network)
-    return fresh(features._replace(states=features.states.astype(jnp.float32)))
+    features = features._replace(states=features.states.astype(jnp.float32))
+    is_ranking = isinstance(fresh, RankingNetwork)
+    return fresh.forecast(features) if is_ranking else Forecast(fresh(features))
 
 
 def calibrate(

@@ -6,7 +6,7 @@ import math
 import os
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import jax
 import numpy as np
@@ -17,7 +17,8 @@ from safetensors.numpy import load_file, save
 
 from attaware_jax.budgets import networks
 from attaware_jax.budgets.card import write_card
-from attaware_jax.budgets.networks import Architecture, Features
+from attaware_jax.budgets.networks import Architecture, Features, Forecast
+from attaware_jax.budgets.presets import Preset
 from attaware_jax.errors import AttawareError
 from attaware_jax.files import read_record, write_atomically, write_record
 from attaware_jax.hub import Repository
@@ -30,7 +31,7 @@ FORMAT_VERSION = 2
 RECORD, WEIGHTS = "predictor.json", "predictor.safetensors"
 SHIPPED = Path(__file__).parent / "shipped"
 _TUNED = {"beta": Weight, "gamma": Weight, "no_repeat_ngram_size": Size}
-_DEFAULTS = ("news",)
+_DEFAULT, FIRST_DEFAULT = "news2", "news"
 
 
 class Predictor(nnx.Module):
@@ -50,7 +51,7 @@ class Predictor(nnx.Module):
     def new(
         cls,
         model: Model,
-        network: Literal["small", "paper"] | nnx.Module = "small",
+        network: Preset | nnx.Module = "small",
         *,
         rngs: nnx.Rngs | None = None,
     ) -> "Predictor":
@@ -69,7 +70,7 @@ class Predictor(nnx.Module):
         if isinstance(network, nnx.Module):
             architecture = _architecture(model, "custom")
         else:
-            kind = check_value("network", network, Literal["small", "paper"])
+            kind = check_value("network", network, Preset)
             architecture = _architecture(model, kind)
             network = architecture.build(nnx.Rngs(0) if rngs is None else rngs)
         record = {
@@ -138,10 +139,14 @@ class Predictor(nnx.Module):
             >>> predictor(model, source).shape == source.mask.shape
             True
         """
+        return self.forecast(model, source).budget
+
+    def forecast(self, model: Model, source: Encoded) -> Forecast:
         self.check_fits(model, allow_other_model=True)
         features = Features.of(model, source)
         with jax.default_matmul_precision("highest"):  # No TF32.
-            return networks.predict(self.network, features) * source.is_document
+            budget, rates = networks.forecast(self.network, features)
+        return Forecast(budget * source.is_document, rates)
 
     def calibrate(
         self, model: Model, source: Encoded, oracle: Float[ArrayLike, "document source"]
@@ -165,7 +170,7 @@ class Predictor(nnx.Module):
         """
         folder, record = check_value("folder", folder, Path), self._fields
         # Release 0.1.0 reads version 1, and must refuse what it would misread.
-        version = 2 if self.pooling or self.architecture.kind == "custom" else 1
+        version = 2 if self.pooling or self.architecture.kind not in ("small", "paper") else 1
         write_atomically(folder / WEIGHTS, save(networks.tensors(self.network)))
         write_record(folder / RECORD, "predictor", version, record)
         write_card(folder, record)
@@ -225,7 +230,7 @@ class Predictor(nnx.Module):
         made_for, own = f"The predictor was made for {self.model_name}", self.architecture
         wanted = _architecture(model, own.kind)
         use_it = f"Pass model={self.model_name!r} (--model {self.model_name})"
-        fits_any_window = own.kind == "small" and model.config.is_decoder_only
+        fits_any_window = own.kind in ("small", "ranking") and model.config.is_decoder_only
         for size in ("width", *["positions"] * (not fits_any_window), "forced_steps"):
             has, needs = getattr(own, size), getattr(wanted, size)
             if has != needs:
@@ -249,12 +254,16 @@ def shipped() -> dict[str, Path]:
     return {path.parent.name: path.parent for path in sorted(SHIPPED.glob(f"*/{RECORD}"))}
 
 
+class Unnamed(Predictor):
+    """The default, for a user who named none. `default_blend` may put the first in its place."""
+
+
 def default_for(model: Model) -> Predictor | None:
-    for folder in filter(None, map(shipped().get, _DEFAULTS)):
+    if folder := shipped().get(_DEFAULT):
         record = read_record(folder / RECORD, "predictor", FORMAT_VERSION)
         made_for = record["base_model"]["fingerprint"], _pooling_in(record)
         if made_for == (model.fingerprint, model.pooling):
-            return Predictor.load(folder)
+            return Unnamed(Predictor.load(folder).network, record)
     return None
 
 

@@ -36,7 +36,7 @@ class SteeringFlags:
     avoid_span: Spans = ()
     """Leave out these characters."""
     style: str | None = None
-    """news, xsum, tldr or a predictor's folder; or a blend, such as news=2,tldr=1."""
+    """news2, news, xsum, tldr or a predictor's folder; or a blend, such as news=2,tldr=1."""
     ban: Phrases = ()
     """Never write this word or phrase, in any letter case."""
     start_with: str | None = None

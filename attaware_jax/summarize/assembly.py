@@ -12,17 +12,22 @@ from attaware_jax.summarize.decoding import Outcome
 from attaware_jax.summarize.request import Request
 from attaware_jax.summarize.summary import Hypothesis, Origin, Pass, Summary
 from attaware_jax.text.agreement import agreements
+from attaware_jax.text.overlap import expected_overlaps
 
 _UNANSWERED = "Nothing in the document was found to bear on about=. Try its own words."
 
 
 def assemble(request: Request, outcome: Outcome) -> Summary:
-    budget, samples, searched, _ = outcome
+    budget, samples, searched, _, rates = outcome
     source, hypotheses = request.source, _decoded(request, searched)
     if request.method.votes:
         # Samples garble more than beams, so they only vote if a better budget led the search.
         compete = request.config.budget in (None, "samples")
         hypotheses = _by_agreement(hypotheses, _decoded(request, samples), compete)
+    elif rates is not None and budget is not None and request.text:
+        texts = [each.text for each in hypotheses]
+        overlaps = expected_overlaps(texts, request.text, source.spans, rates, budget.sum())
+        hypotheses = _ranked(hypotheses, overlaps)
     if not hypotheses:
         raise AttawareError(
             "No hypothesis finished: the constraints ban every token, or the model gave NaN. "
@@ -70,6 +75,10 @@ def _by_agreement(
     searched: list[Hypothesis], samples: list[Hypothesis], samples_compete: bool
 ) -> list[Hypothesis]:
     scores = agreements([each.text for each in searched], [each.text for each in samples])
-    pool = [replace(h, score=score) for h, score in zip(searched + samples, scores, strict=True)]
-    candidates = pool if samples_compete else pool[: len(searched)]
-    return sorted(candidates, key=lambda each: (each.hit_cap, -each.score))
+    candidates = searched + samples if samples_compete else searched
+    return _ranked(candidates, scores[: len(candidates)])
+
+
+def _ranked(hypotheses: list[Hypothesis], scores: list[float]) -> list[Hypothesis]:
+    scored = (replace(h, score=score) for h, score in zip(hypotheses, scores, strict=True))
+    return sorted(scored, key=lambda each: (each.hit_cap, -each.score))

@@ -7,13 +7,16 @@ from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
+import jax
 import numpy as np
 from jaxtyping import Float
 
 from attaware_jax.budgets.edits import Budget, with_length
+from attaware_jax.budgets.networks import Forecast, RankingNetwork
 from attaware_jax.budgets.oracle import oracle_budget
+from attaware_jax.budgets.predictor import Predictor
 from attaware_jax.models.encoded import Encoded
 from attaware_jax.models.model import Model
 from attaware_jax.models.padding import capacity_for, fine_bucket, pad_stack
@@ -25,6 +28,7 @@ from attaware_jax.scheduler.plan import PoolPlan
 from attaware_jax.scheduler.scheduler import Biased, Key, Scheduler
 from attaware_jax.search.loop import Hypotheses, Loop
 from attaware_jax.summarize.request import Request
+from attaware_jax.summarize.styles import AnyPredictor
 
 Documents = Mapping[int, Sequence[Request]]
 Batch = list[Sequence[Request]]
@@ -35,6 +39,7 @@ class Outcome(NamedTuple):
     samples: Hypotheses | None
     searched: Hypotheses | None
     states: Float[np.ndarray, "source width"] | None  # Kept for citing.
+    rates: Float[np.ndarray, "source 2"] | None  # To rank by.
 
 
 def decode(
@@ -70,18 +75,18 @@ def _decode(
 
     def to_search(owner: Any, samples: dict[Key, Hypotheses]) -> tuple[Any, Encoded, Any]:
         numbers, batch, source = owner
-        budgets = _budgets(batch, source, samples)
+        budgets, rates = _budgets(batch, source, samples)
         searches = _searches(batch, budgets, source.length) if search else {}
-        return (numbers, budgets, samples, _states(batch, source)), source, searches
+        return (numbers, budgets, samples, _states(batch, source), rates), source, searches
 
     # The encoder waits for arithmetic and the search for memory, so they overlap well.
     slots = partial(_slots, plan, documents)
     sampled = scheduler.run(prefetch(to_sample, plan.batches), slots)
     searched = scheduler.run((to_search(*each) for each in sampled), slots)
-    for (numbers, budgets, samples, states), found in searched:
+    for (numbers, budgets, samples, states, rates), found in searched:
         for row, number in enumerate(numbers):
             keys = [(row, system) for system in range(len(documents[number]))]
-            parts: Any = budgets, samples, found, states
+            parts: Any = budgets, samples, found, states, rates
             yield number, [Outcome(*(part.get(key) for part in parts)) for key in keys]
 
 
@@ -133,9 +138,12 @@ def _states(batch: Batch, source: Encoded) -> dict[Key, Float[np.ndarray, "sourc
     return {key: np.asarray(kept)[key[0], :size] for key, size in sizes.items()}
 
 
-def _budgets(batch: Batch, source: Encoded, samples: dict[Key, Hypotheses]) -> dict[Key, Budget]:
+def _budgets(
+    batch: Batch, source: Encoded, samples: dict[Key, Hypotheses]
+) -> tuple[dict[Key, Budget], dict[Key, np.ndarray]]:
+    """With the words' rates, where they will rank."""
     model, tokenizer = batch[0][0].model, batch[0][0].tokenizer
-    predicted: dict[int, np.ndarray] = {}
+    predicted: dict[int, Any] = {}
 
     @cache
     def oracle() -> np.ndarray:
@@ -152,10 +160,18 @@ def _budgets(batch: Batch, source: Encoded, samples: dict[Key, Hypotheses]) -> d
             return oracle()[key[0]]
         for predictor, _ in request.styles:
             if id(predictor) not in predicted:
-                predicted[id(predictor)] = np.array(predictor(model, source), np.float32)
-        return np.sum([weight * predicted[id(p)][key[0]] for p, weight in request.styles], axis=0)
+                predicted[id(predictor)] = _forecast(predictor, model, source)
+        return np.sum([w * predicted[id(p)].budget[key[0]] for p, w in request.styles], axis=0)
 
-    return {key: _edited(r, unedited(key, r)) for key, r in _each(batch) if r.config.budget}
+    budgets = {key: _edited(r, unedited(key, r)) for key, r in _each(batch) if r.config.budget}
+    rankers = {key: id(r.styles[0][0]) for key, r in _each(batch) if r.ranks_by_overlap}
+    return budgets, {key: predicted[ranker].rates[key[0]] for key, ranker in rankers.items()}
+
+
+def _forecast(predictor: AnyPredictor, model: Model, source: Encoded) -> Any:
+    if isinstance(getattr(predictor, "network", None), RankingNetwork):
+        return jax.device_get(cast(Predictor, predictor).forecast(model, source))
+    return Forecast(cast(Any, np.array(predictor(model, source), np.float32)))
 
 
 def _edited(request: Request, budget: Budget) -> Budget:

@@ -21,11 +21,12 @@ from attaware_jax.summarize import preparing, windows
 from attaware_jax.summarize.assembly import assemble
 from attaware_jax.summarize.citations import Citations, with_citations
 from attaware_jax.summarize.decoding import Documents, Outcome, decode, encode, usual_loops
+from attaware_jax.summarize.keywords import options_of
 from attaware_jax.summarize.readings import Reading, Readings
 from attaware_jax.summarize.request import Request
 from attaware_jax.summarize.retries import RETRIES, retry, soundest
 from attaware_jax.summarize.steering import ban, steer
-from attaware_jax.summarize.styles import AnyPredictor, Blend, blend
+from attaware_jax.summarize.styles import AnyPredictor, Blend, blend, default_blend
 from attaware_jax.summarize.summary import Summary
 from attaware_jax.validation import Count, Range, check_value
 
@@ -49,11 +50,12 @@ class Pipeline:
         batch_size: int | None,
         allow_other_model: bool,
     ) -> None:
-        self._model, self._tokenizer, self._predictor = model, tokenizer, predictor
+        self._model, self._tokenizer = model, tokenizer
+        self._defaults = [default_blend(predictor, options_of(each)) for each in systems]
         self._allow_other_model = allow_other_model
         self.blanks = [
-            preparing.blank_request(model, tokenizer, keywords, self._styles(keywords))
-            for keywords in systems
+            preparing.blank_request(model, tokenizer, keywords, self._styles(keywords, default))
+            for keywords, default in zip(systems, self._defaults, strict=True)
         ]
         if len({blank.options.windows for blank in self.blanks}) > 1:
             raise AttawareError("Only some systems have windows=True. Compare them in two calls.")
@@ -123,10 +125,10 @@ class Pipeline:
     def _prepare(self, row: Row, steering: Sequence[Mapping[str, Any]]) -> list[Request]:
         text = preparing.text_of(row, self._model)
         readings, requests = {self._tokenizer: Readings(self._tokenizer, text, row.encoded)}, []
-        for blank, own in zip(self.blanks, steering, strict=True):
+        for blank, own, default in zip(self.blanks, steering, self._defaults, strict=True):
             # Under another instruction, an encoded document is read again.
             read = readings.setdefault(blank.tokenizer, Readings(blank.tokenizer, text, None))
-            request = preparing.for_document(blank, row, read, self._styles(own), own)
+            request = preparing.for_document(blank, row, read, self._styles(own, default), own)
             is_split = windows.are_needed(request) and own.get("about") is None
             requests.append(request if is_split else steer(request, own))
         return requests
@@ -168,10 +170,10 @@ class Pipeline:
 
         return list(map(alone, requests, steering))
 
-    def _styles(self, steering: Mapping[str, Any]) -> Blend:
+    def _styles(self, steering: Mapping[str, Any], default: Blend) -> Blend:
         if steering.get("style") is not None:
             return blend(steering["style"], self._model, self._allow_other_model)
-        return () if self._predictor is None else ((self._predictor, 1.0),)
+        return default
 
 
 def _assembled(requests: Sequence[Request], outcomes: list[Outcome]) -> list[Summary]:

@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 
 from attaware_jax.budgets.edits import Budget
+from attaware_jax.budgets.networks import RankingNetwork
 from attaware_jax.methods import (
     METHODS,
     STOPPING_RULES,
@@ -94,6 +95,23 @@ class Request:
         """The text to find sentences in. It has the document's positions."""
         return unwrapped(self.text) if self.has("spacing") else self.text
 
+    @property
+    def ranks_by_overlap(self) -> bool:
+        """Only unsteered, as the words that a reference would have are not those asked for."""
+        networks = [getattr(predictor, "network", None) for predictor, _ in self.styles]
+        options, is_own = self.options, len(networks) == 1 and self.config.budget == "predictor"
+        own_ranking = options.gamma, options.length_penalty, options.stopping, self.stopping
+        return (
+            (options.method, options.preset) == ("attention", "default")
+            and is_own
+            and isinstance(networks[0], RankingNetwork)
+            and self.config.beams > 1
+            and all(
+                each is None for each in (*own_ranking, self.bias, self.curve, self.make_scorer)
+            )
+            and not (self.edits or self.rewards or self.is_window or self.is_excerpt)
+        )
+
     def has(self, safeguard: Safeguard) -> bool:
         return safeguard in self.config.safeguards
 
@@ -109,7 +127,7 @@ class Request:
         if budget is not None and self.method.is_guided:  # A long budget raises the cap.
             wanted = math.ceil(HEADROOM * budget.sum()) + 1 if np.isfinite(budget.sum()) else 0
             max_length = min(max(wanted, max_length), config.longest_cap)
-        if budget is not None and config.stopping == "past the budget":
+        if budget is not None and (config.stopping == "past the budget" or self.ranks_by_overlap):
             stopping: StoppingRule = FinishedAndPast(_PAST_THE_BUDGET * budget.sum(axis=-1))
             keep = _KEPT_PER_BEAM * config.beams
         else:

@@ -6,10 +6,12 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from attaware_jax.budgets.predictor import RECORD, Predictor, shipped
+from attaware_jax.budgets.predictor import FIRST_DEFAULT, RECORD, Predictor, Unnamed, shipped
 from attaware_jax.errors import AttawareError
 from attaware_jax.models.encoded import Encoded
 from attaware_jax.models.model import Model
+from attaware_jax.summarize.config import safeguards_of
+from attaware_jax.summarize.options import Options
 from attaware_jax.validation import Weight, check_value, shown
 
 AnyPredictor = Callable[[Model, Encoded], Any]
@@ -30,6 +32,14 @@ def blend(style: Any, model: Model, allow_other_model: bool) -> Blend:
         raise AttawareError("The styles' weights sum to 0. Give one a positive weight.")
     ranked = sorted(weights, key=lambda pair: -pair[1])
     return tuple((predictor, weight / total) for predictor, weight in ranked if weight)
+
+
+def default_blend(predictor: AnyPredictor | None, options: Options) -> Blend:
+    """What keeps the tokens of release 0.1 keeps its predictor too, unless the user named one."""
+    is_as_released = options.preset == "paper" or set(safeguards_of(options)) <= {"checks"}
+    if isinstance(predictor, Unnamed) and is_as_released:
+        predictor = _load(shipped()[FIRST_DEFAULT], 0)
+    return () if predictor is None else ((predictor, 1.0),)
 
 
 def _predictor(name: Any) -> Predictor:

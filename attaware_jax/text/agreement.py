@@ -6,7 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 from jaxtyping import Float, Int
 
-_WORD = re.compile(r"[\u2e80-\u9fff]|[^\W\u2e80-\u9fff]+")
+WORD = re.compile(r"[\u2e80-\u9fff]|[^\W\u2e80-\u9fff]+")
+
+
+def words_in(text: str) -> list[str]:
+    return WORD.findall(text.casefold())
 
 
 def agreements(searched: Sequence[str], samples: Sequence[str]) -> list[float]:
@@ -15,7 +19,7 @@ def agreements(searched: Sequence[str], samples: Sequence[str]) -> list[float]:
     Agreement is the mean of the unigram and the bigram F1.
     """
     texts, numbers = [*searched, *samples], dict[str, int]()
-    words = [_WORD.findall(text.casefold()) for text in texts]
+    words = list(map(words_in, texts))
     ids = np.array([numbers.setdefault(w, len(numbers)) for each in words for w in each], int)
     owners = np.repeat(np.arange(len(texts)), [len(each) for each in words])
     is_within = owners[1:] == owners[:-1]

@@ -13,6 +13,7 @@ import jax.numpy as jnp
 import optax
 from flax import nnx
 
+from attaware_jax.budgets.networks import RankingNetwork
 from attaware_jax.budgets.predictor import Predictor
 from attaware_jax.cluster import Cluster
 from attaware_jax.data.input import reading_options
@@ -125,7 +126,13 @@ def train(
     is_custom = start.architecture.kind == "custom"
 
     needs_reference = chosen.targets != "samples"
+    ranks = isinstance(start.network, RankingNetwork)
+    if (ranks and not needs_reference) or (is_custom and chosen.preset == "ranking"):
+        raise AttawareError(
+            "The preset 'ranking' needs reference summaries and its own network. Choose 'small'."
+        )
     read = partial(read_pairs, model=frozen, tokenizer=tokenizer, needs_reference=needs_reference)
+    read = partial(read, with_mentions=ranks)
     training, bad_rows = read(data, reading)
     if validation is None and validation_split is None:
         training, held_out = hold_out(training, chosen.seed)

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -15,6 +15,7 @@ from attaware_jax.models.model import Model
 from attaware_jax.models.padding import coarse_bucket, length_mask, pad_stack, round_up
 from attaware_jax.models.placement import Placement, bytes_of
 from attaware_jax.progress import progress_bar
+from attaware_jax.text.overlap import Mentions
 from attaware_jax.training.targets import Example, TargetCache, TokenPair, compute_examples
 
 _PAIRS_PER_ACCELERATOR = 8
@@ -27,6 +28,7 @@ class Batch(NamedTuple):
     features: Features
     oracle: Float[Array, "document source"]
     weight: Float[Array, " document"]
+    mentions: Mentions | None = None
 
 
 class Batches:
@@ -92,5 +94,10 @@ class Batches:
             mask = length_mask([len(budget) for budget in oracle], length)
             features = (pad_stack(states, length), pad_stack(opening, length), mask)
             weight = (rows < len(part)).astype(np.float32)
-            local = Batch(Features(*features), pad_stack(oracle, length), weight)  # type: ignore[arg-type]
+            mentions = _stacked([part[unique[index]].mentions for index in repeats], length)
+            local = Batch(Features(*features), pad_stack(oracle, length), weight, mentions)  # type: ignore[arg-type]
             yield jax.make_array_from_process_local_data(self.placement.by_document, local)
+
+
+def _stacked(rows: Sequence[Any], length: int) -> Mentions | None:
+    return rows[0] and Mentions(*(pad_stack(each, length) for each in zip(*rows, strict=True)))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
+from attaware_jax.budgets.presets import Preset
 from attaware_jax.errors import AttawareError
 from attaware_jax.validation import Count, Range, Weight, check_fields
 
@@ -13,9 +14,10 @@ Steps = Annotated[int, Range(1, 2**31 - 1)]  # optax counts them in int32.
 class TrainingOptions:
     """How to train. An option left at None takes the preset's value."""
 
-    preset: Literal["small", "paper"] | None = None
-    """A small network that a few thousand pairs can train (the default), or the paper's network,
-    loss and schedule. When adapting a predictor, the one that it was made with."""
+    preset: Preset | None = None
+    """A small network that a few thousand pairs can train (the default); the same with a head that
+    ranks hypotheses by their words; or the paper's network, loss and schedule. When adapting a
+    predictor, the one that it was made with."""
     targets: Literal["references", "samples"] = "references"
     """Learn the budgets of reference summaries, or of the model's own samples, for which documents
     alone are enough."""

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from attaware_jax.data.input import InputOptions
@@ -27,15 +28,14 @@ def read_pairs(
     model: Model,
     tokenizer: Tokenizer,
     needs_reference: bool = True,
+    with_mentions: bool = False,
 ) -> Pairs:
     """A bad row is reported and left out."""
     texts = progress_bar(
         usable_pairs(data, options, needs_reference), "Reading", unit="pair", delay=3
     )
-    found = [
-        pair and TokenPair.of(model, tokenizer, pair.document, *pair.references[:1])
-        for pair in texts
-    ]
+    tokenized = partial(TokenPair.of, model, tokenizer, with_mentions=with_mentions)
+    found = [pair and tokenized(pair.document, *pair.references[:1]) for pair in texts]
     good = [pair for pair in found if pair]
     return Pairs(good, len(found) - len(good))
 

@@ -3,24 +3,25 @@
 import math
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal
 
 import numpy as np
 import optax
 from jaxtyping import Int
 
+from attaware_jax.budgets.presets import Preset
 from attaware_jax.training.options import TrainingOptions
 
 # The paper's 50,000 steps: the fraction of the run at which the rate falls, and by what factor.
 _PAPER_DROPS = {0.2: 0.1, 0.4: 0.4, 0.8: 0.1}
 _LONGEST_WARM_UP = 1000
+_EPOCHS = {"small": 8, "ranking": 5}  # The words overfit sooner than the budget.
 
 
 @dataclass(frozen=True)
 class Plan:
     """A run's record stores these fields by name."""
 
-    preset: Literal["small", "paper"]
+    preset: Preset
     is_adapting: bool
     pairs: int
     steps: int
@@ -34,7 +35,7 @@ class Plan:
     def resolve(
         cls,
         options: TrainingOptions,
-        preset: Literal["small", "paper"],
+        preset: Preset,
         pairs: int,
         is_adapting: bool,
     ) -> "Plan":
@@ -42,7 +43,7 @@ class Plan:
         batch_size = options.batch_size or (36 if is_paper else 8)
         epoch = math.ceil(pairs / batch_size)
         if not is_paper:
-            steps, rate, interval = 8 * epoch, 1e-3, min(epoch, 1000)
+            steps, rate, interval = _EPOCHS[preset] * epoch, 1e-3, min(epoch, 1000)
         elif is_adapting:
             steps, rate, interval = 5 * epoch, 2e-5, epoch
         else:
@@ -61,7 +62,7 @@ class Plan:
 
     def schedule(self) -> optax.Schedule:
         """With a warm-up, as optax's AdaBelief lacks the rectification that the paper's has."""
-        if self.preset == "small":
+        if self.preset != "paper":
             decay = optax.cosine_decay_schedule(self.learning_rate, self.steps)
         else:
             drops = {} if self.is_adapting else _PAPER_DROPS

@@ -10,13 +10,15 @@ from flax import nnx
 from jaxtyping import Array, Float
 
 from attaware_jax.budgets import losses
-from attaware_jax.budgets.networks import predict
+from attaware_jax.budgets.networks import forecast
 from attaware_jax.models.placement import USABLE_MEMORY
 from attaware_jax.training.batches import Batch
 from attaware_jax.training.plan import Plan
 
 Tree = dict[str, Any]
 Totals = dict[str, Float[Array, ""]]
+
+_MENTION_WEIGHT = 1 / 300  # It is a sum over about so many words.
 
 
 class TrainState(NamedTuple):
@@ -69,9 +71,12 @@ class Stepper:
         return means(add_up(self.totals(state.params, state.statistics, part) for part in parts))
 
     def _totals(self, params: Tree, statistics: Tree, batch: Batch) -> Totals:
-        predicted = predict(self.network(params, statistics), batch.features)
+        predicted, rates = forecast(self.network(params, statistics), batch.features)
+        loss = self._loss(predicted, batch.oracle)
+        if rates is not None:
+            loss += _MENTION_WEIGHT * losses.mention_loss(rates, batch.mentions)
         measures = {
-            "loss": self._loss(predicted, batch.oracle),
+            "loss": loss,
             "overlap": losses.overlap(predicted, batch.oracle),
             "length_miss": losses.length_miss(predicted, batch.oracle),
             "pairs": jnp.ones_like(batch.weight),

@@ -25,6 +25,7 @@ from attaware_jax.models.padding import (
 )
 from attaware_jax.models.placement import Placement
 from attaware_jax.models.tokenizer import Tokenizer
+from attaware_jax.text.overlap import Mentions
 
 FORMAT_VERSION = 1
 
@@ -37,10 +38,16 @@ class TokenPair(NamedTuple):
     source: Int[np.ndarray, " source"]
     inputs: Int[np.ndarray, " step"]
     mask: Int[np.ndarray, " source"]
+    mentions: Mentions | None = None
 
     @classmethod
     def of(
-        cls, model: Model, tokenizer: Tokenizer, document: str, reference: str | None = None
+        cls,
+        model: Model,
+        tokenizer: Tokenizer,
+        document: str,
+        reference: str | None = None,
+        with_mentions: bool = False,
     ) -> "TokenPair":
         inputs = []
         if reference is not None:
@@ -48,7 +55,8 @@ class TokenPair(NamedTuple):
             inputs = [model.generation.decoder_start_token_id, *targets[mask > 0][:-1]]
         source = tokenizer.tokenize(document)
         _, [mask] = tokenizer.pad([source], len(source.tokens))
-        return cls(source.tokens, np.array(inputs, np.int32), mask.astype(np.int8))
+        mentions = Mentions.of(document, source.spans, reference or "") if with_mentions else None
+        return cls(source.tokens, np.array(inputs, np.int32), mask.astype(np.int8), mentions)
 
     def digest(self) -> str:
         tokens = np.concatenate([[len(self.source)], self.source, self.inputs])
@@ -65,7 +73,7 @@ class Example(NamedTuple):
 
 def compute_examples(model: Model, pairs: Sequence[TokenPair]) -> list[Example]:
     placement, positions = Placement.of(model), model.config.positions
-    sources, inputs, masks = zip(*placement.fill(pairs), strict=True)
+    sources, inputs, masks, _ = zip(*placement.fill(pairs), strict=True)
     longest = max(map(len, sources))
     length = fine_bucket(longest, positions)
     source = model.encode(*placement.split([pad_stack(each, length) for each in (sources, masks)]))

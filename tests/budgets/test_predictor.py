@@ -32,7 +32,9 @@ def test_the_papers_network_has_26_million_parameters():
     assert round(sum(array.size for array in jax.tree.leaves(network)) / 1e6) == 26
 
 
-@pytest.mark.parametrize(("name", "pairs"), [("news", 1500), ("xsum", 1188), ("tldr", 1981)])
+@pytest.mark.parametrize(
+    ("name", "pairs"), [("news", 1500), ("news2", 1500), ("xsum", 1188), ("tldr", 1981)]
+)
 def test_a_shipped_predictor_is_small_and_names_its_model(name, pairs):
     predictor = Predictor.load(name)
     assert predictor.model_name == "facebook/bart-large-cnn"

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 import pytest
 
-from attaware_jax import Summarizer, checkpoint_search
+from attaware_jax import Predictor, Summarizer, checkpoint_search
 from attaware_jax.search import beam_search
 from tests import random_bart, warned
 from tests.test_array_level import decode
@@ -142,7 +142,7 @@ def test_the_shipped_predictor_steers_real_weights(real):
     assert "batteries" in summary.text
     assert summary.text.endswith(".")
     assert abs(len(summary.tokens) / summary.budget.sum() - 1) < 0.35
-    found = decode(real.model, real.predictor, *real.tokenizer([ARTICLE]), 12.0)
+    found = decode(real.model, Predictor.load("news"), *real.tokenizer([ARTICLE]), 12.0)
     assert tuple(found.tokens[0, 0, : found.length[0, 0]].tolist()) == summary.tokens
 
 

@@ -127,7 +127,8 @@ def test_safeguards_are_measured(data, model, predictor, tmp_path, monkeypatch, 
     content = "\n".join(map(json.dumps, rows)).encode()
     (data / "macsum" / "validation.jsonl.gz").write_bytes(gzip.compress(content))
     monkeypatch.setattr(entailment, "mnli", lambda: lambda premise, sentence: 0.25)
-    monkeypatch.setattr(safeguards, "STYLE", str(predictor))
+    for name in ("STYLE", "RANKING"):
+        monkeypatch.setattr(safeguards, name, str(predictor))
     monkeypatch.setattr(safeguards, "XSUM_ROWS", range(1, 4))
     monkeypatch.setattr(safeguards, "LENGTHS", {"words": (3,), "sentences": (1,)})
     setup = Setup(data, tmp_path, model=str(model), predictor=str(predictor))
