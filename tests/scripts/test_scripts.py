@@ -153,7 +153,7 @@ def test_the_oracle_is_taken_apart(data, model, predictor, tmp_path):
     oracle.main(Setup(data, tmp_path, model=str(model), predictor=str(predictor)))
     scores = Scores(tmp_path, "oracle")
     assert scores.mean(oracle.BEST) >= scores.mean("predicted")
-    assert len(scores.lines) == 8
+    assert len(scores.lines) == 7
 
 
 @warned.of("")
