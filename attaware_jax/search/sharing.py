@@ -8,7 +8,7 @@ several would run, holds the result of each.
 import hashlib
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import jax
 import jax.numpy as jnp
@@ -24,7 +24,7 @@ from attaware_jax.search.loop import Hypotheses, Loop, Step, per_document, take
 from attaware_jax.search.programs import jit_per_shape, shape_of
 from attaware_jax.search.sampling import Sampling
 from attaware_jax.search.scorers import Scorer, Scores
-from attaware_jax.search.stopping import EnoughFinished, Progress
+from attaware_jax.search.stopping import EnoughFinished, FinishedAndPast, Progress
 
 Reader = Callable[[Hypotheses], Hypotheses]
 
@@ -44,6 +44,7 @@ _GUIDES: dict[type, Callable[[Any], Scorer | None]] = {
 def course(loop: Loop, bias: ArrayLike | None) -> Hashable | None:
     """Equal for loops that `merge` can join. None for one that must run alone."""
     common = loop.replace(beams=1) if isinstance(loop, Sampling) else _unranked(loop, 0)
+    common = loop if _joins_only_its_equal(loop) else common
     if common is None:
         return None
     leaves, structure = jax.tree.flatten((common, bias))
@@ -52,8 +53,8 @@ def course(loop: Loop, bias: ArrayLike | None) -> Hashable | None:
 
 def merge(loops: Sequence[Any]) -> tuple[Loop, list[Reader]]:
     """One loop for all of the same `course`, and how each reads its hypotheses from that one's."""
-    if len(loops) == 1:
-        return loops[0], [lambda hypotheses: hypotheses]
+    if len(loops) == 1 or _joins_only_its_equal(loops[0]):
+        return loops[0], [lambda hypotheses: hypotheses] * len(loops)
     if isinstance(loops[0], Sampling):
         return max(loops, key=lambda each: each.beams), [partial(_first, s.beams) for s in loops]
     minimums = [int(np.max(_minimum(search))) for search in loops]
@@ -65,6 +66,12 @@ def merge(loops: Sequence[Any]) -> tuple[Loop, list[Reader]]:
         keep=search.beams * (high - low + 2) - 1,
     )
     return keeping_all, [partial(_read, search) for search in loops]
+
+
+def _joins_only_its_equal(loop: Loop) -> bool:
+    """A search that goes on past a length keeps only its best, so no other can be replayed."""
+    goes_on = isinstance(loop, Search) and type(loop.stopping) is FinishedAndPast
+    return goes_on and _guide(cast(Search, loop).scorer) is not None
 
 
 def _guide(scorer: Scorer) -> Scorer | None:
