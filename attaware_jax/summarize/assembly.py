@@ -14,19 +14,23 @@ from attaware_jax.summarize.summary import Hypothesis, Origin, Pass, Summary
 from attaware_jax.text.agreement import agreements
 from attaware_jax.text.overlap import expected_overlaps
 
+_VOTE_SHARE = 0.25
 _UNANSWERED = "Nothing in the document was found to bear on about=. Try its own words."
 
 
 def assemble(request: Request, outcome: Outcome) -> Summary:
     budget, samples, searched, _, rates = outcome
     source, hypotheses = request.source, _decoded(request, searched)
-    if request.method.votes:
-        # Samples garble more than beams, so they only vote if a better budget led the search.
-        compete = request.config.budget in (None, "samples")
-        hypotheses = _by_agreement(hypotheses, _decoded(request, samples), compete)
-    elif rates is not None and budget is not None and request.text:
+    drawn, overlaps = _decoded(request, samples) if request.method.votes else [], None
+    if rates is not None and budget is not None and request.text:
         texts = [each.text for each in hypotheses]
         overlaps = expected_overlaps(texts, request.text, source.spans, rates, budget.sum())
+    if request.method.votes:
+        votes = agreements([each.text for each in hypotheses], [each.text for each in drawn])
+        # Samples garble more than beams, so they only vote if a better budget led the search.
+        hypotheses += drawn * (request.config.budget in (None, "samples"))
+        hypotheses = _ranked(hypotheses, _blended(votes[: len(hypotheses)], overlaps))
+    elif overlaps is not None:
         hypotheses = _ranked(hypotheses, overlaps)
     if not hypotheses:
         raise AttawareError(
@@ -71,12 +75,10 @@ def _decoded(request: Request, found: Hypotheses | None) -> list[Hypothesis]:
     return hypotheses
 
 
-def _by_agreement(
-    searched: list[Hypothesis], samples: list[Hypothesis], samples_compete: bool
-) -> list[Hypothesis]:
-    scores = agreements([each.text for each in searched], [each.text for each in samples])
-    candidates = searched + samples if samples_compete else searched
-    return _ranked(candidates, scores[: len(candidates)])
+def _blended(votes: list[float], overlaps: list[float] | None) -> list[float]:
+    if overlaps is None:
+        return votes
+    return np.average([votes, overlaps], axis=0, weights=[_VOTE_SHARE, 1 - _VOTE_SHARE]).tolist()
 
 
 def _ranked(hypotheses: list[Hypothesis], scores: list[float]) -> list[Hypothesis]:

@@ -102,7 +102,8 @@ class Request:
         options, is_own = self.options, len(networks) == 1 and self.config.budget == "predictor"
         own_ranking = options.gamma, options.length_penalty, options.stopping, self.stopping
         return (
-            (options.method, options.preset) == ("attention", "default")
+            self.method.is_guided
+            and options.preset == "default"
             and is_own
             and isinstance(networks[0], RankingNetwork)
             and self.config.beams > 1

@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 
 from attaware_jax import AttawareError, Predictor, Summarizer, train
+from attaware_jax.scheduler import scheduler
+from attaware_jax.summarize import assembly
 from attaware_jax.text.overlap import expected_overlaps
 from tests import texts
 
@@ -40,6 +42,17 @@ def test_hypotheses_stand_in_the_order_of_their_expected_overlap(ranking):
     source = DOCUMENT, summary.source_spans, rates_of(ranking), summary.budget.sum()
     expected = expected_overlaps([each.text for each in whole], *source)
     assert [each.score for each in whole] == pytest.approx(sorted(expected)[::-1], abs=1e-5)
+
+
+def test_consensus_adds_a_quarter_of_the_vote_to_the_same_search(ranking, monkeypatch):
+    start, loops = scheduler.first_state, []
+    monkeypatch.setattr(scheduler, "first_state", lambda *given: loops.append(1) or start(*given))
+    monkeypatch.setattr(assembly, "agreements", lambda texts, _: [len(each) for each in texts])
+    systems = {"alone": PLAIN, "voted": PLAIN | {"method": "consensus"}}
+    [alone], [voted] = ranking.compare([DOCUMENT], systems).values()
+    expected = {each.tokens: 0.75 * each.score + len(each.text) / 4 for each in alone.hypotheses}
+    assert {each.tokens: each.score for each in voted.hypotheses} == pytest.approx(expected)
+    assert len(loops) == 2  # The samples, and one search.
 
 
 @pytest.mark.parametrize("options", [{"gamma": 1}, {"preset": "paper"}, {"length": 12}])
