@@ -37,7 +37,7 @@ class PaperScores(Scores):
         self, rows: Sequence[int], pairs: Sequence[Pair], found: Mapping[str, Sequence[Summary]]
     ) -> None:
         super().add(rows, pairs, found)
-        for name in found.keys() & {"attention", "oracle"}:
+        for name in found.keys() & {"attention", "oracle", "default"}:
             for row, pair, summary in zip(rows, pairs, found[name], strict=True):
                 is_cnn = "(CNN)" in pair.document[:300]
                 self.note(name, row, budget=np.sum(summary.budget), cnn=is_cnn)

@@ -9,7 +9,7 @@ import tyro
 from scipy import stats
 
 from attaware_jax import plots
-from decode import beyond, paper, steering
+from decode import beyond, headline, paper, steering, timing
 from decode.baselines import OTHERS, SAME
 from decode.scores import Scores
 from decode.setup import FIGURES, RESULTS
@@ -17,6 +17,7 @@ from decode.setup import FIGURES, RESULTS
 OFFICIAL_CNN_SHARE = 0.095
 ROUGES = ("rouge1", "rouge2", "rougeLsum")
 EXTRA = ("tokens", "unsupported")
+_COLUMNS = ("ROUGE-1 / 2 / Lsum", "Δ 1", "Δ 2", "Δ Lsum")
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
@@ -29,6 +30,10 @@ def interval(estimate: Sequence[float]) -> str:
     return "{:.1f} [{:.1f}, {:.1f}]".format(*estimate)
 
 
+def change(estimate: Sequence[float]) -> str:
+    return "{:+.2f} [{:+.2f}, {:+.2f}]".format(*estimate)
+
+
 def compare(scores: Scores, systems: Sequence[str], extra: Sequence[str] = ("tokens",)) -> None:
     """Each system against the first, on the rows that all of them have."""
     first, *others = [name for name in systems if name in scores.lines] or [None]
@@ -39,53 +44,70 @@ def compare(scores: Scores, systems: Sequence[str], extra: Sequence[str] = ("tok
         [
             name,
             " / ".join(f"{values[metric].mean():.2f}" for metric in ROUGES),
-            *(
-                "{:+.2f} [{:+.2f}, {:+.2f}]".format(*found.difference(name, metric))
-                * (name != first)
-                for metric in ROUGES
-            ),
+            *(change(found.difference(name, metric)) * (name != first) for metric in ROUGES),
             *(interval(found.mean(name, metric)) for metric in extra),
         ]
         for name, values in found.scores.items()
     ]
     count = len(found.scores[first]["rouge1"])
-    print_table([f"{count} articles", "ROUGE-1 / 2 / Lsum", "Δ 1", "Δ 2", "Δ Lsum", *extra], rows)
+    print_table([f"{count} articles", *_COLUMNS, *extra], rows)
 
 
-def reweighted(scores: Scores, baseline: str, system: str = "attention") -> None:
-    """The gain at the official share of CNN stories, with each source resampled apart."""
-    found = scores.evaluation([baseline, "attention", system]).scores
-    is_cnn = found["attention"]["cnn"] > 0
+def weighted(scores: Scores, systems: Sequence[str]) -> None:
+    """Each against the first at the official share of CNN stories, which are resampled apart."""
+    first, *others = systems
+    if set(systems) - scores.lines.keys():
+        return
+    found, numbers = scores.evaluation(systems).scores, scores.shared_rows(systems)
+    lines = (each for rows in scores.lines.values() for each in rows.items())
+    cnn_rows = {row for row, line in lines if line.get("cnn")}
+    is_cnn = np.array([row in cnn_rows for row in numbers])
     if min(is_cnn.sum(), (~is_cnn).sum()) < 2:
         return
 
     def mix(cnn: np.ndarray, other: np.ndarray, axis: int = -1) -> Any:
         return OFFICIAL_CNN_SHARE * cnn.mean(axis) + (1 - OFFICIAL_CNN_SHARE) * other.mean(axis)
 
-    for metric in ROUGES:
-        gain = found[system][metric] - found[baseline][metric]
-        parts = gain[is_cnn], gain[~is_cnn]
-        seeded = np.random.RandomState(0)
-        low, high = stats.bootstrap(
-            parts, mix, method="percentile", random_state=seeded
-        ).confidence_interval
-        level = found[baseline][metric]
-        print(
-            f"Reweighted {metric} of {system} over {baseline}'s "
-            f"{mix(level[is_cnn], level[~is_cnn]):.2f}: "
-            f"{mix(*parts):+.2f} [{low:+.2f}, {high:+.2f}]"
-        )
-    print()
+    def mean(values: np.ndarray) -> float:
+        return mix(values[is_cnn], values[~is_cnn])
+
+    def estimate(values: np.ndarray) -> tuple[float, ...]:
+        parts, seeded = (values[is_cnn], values[~is_cnn]), np.random.RandomState(0)
+        drawn = stats.bootstrap(parts, mix, method="percentile", random_state=seeded)
+        return mean(values), *drawn.confidence_interval
+
+    rows = [
+        [
+            name,
+            " / ".join(f"{mean(own[metric]):.2f}" for metric in ROUGES),
+            *(
+                change(estimate(own[metric] - found[first][metric])) if name in others else ""
+                for metric in ROUGES
+            ),
+            *(interval(estimate(own[metric])) for metric in EXTRA),
+        ]
+        for name, own in found.items()
+    ]
+    print_table([f"{len(numbers)} articles, weighted", *_COLUMNS, *EXTRA], rows)
+
+
+def headline_results(scores: Scores) -> None:
+    default, consensus, control = headline.DEFAULT, headline.CONSENSUS, headline.CONTROL
+    for baseline in ("beam", control, "attention"):
+        weighted(scores, [baseline, default])
+    weighted(scores, ["beam", control])
+    for baseline in ("beam", control, default):
+        weighted(scores, [baseline, consensus])
 
 
 def paper_results(scores: Scores, figures: Path) -> None:
-    headline = ["beam", SAME, "attention"]
-    compare(scores, headline, ("rouge1_precision", "rouge1_recall", *EXTRA))
+    three = ["beam", SAME, "attention"]
+    compare(scores, three, ("rouge1_precision", "rouge1_recall", *EXTRA))
     compare(scores, [SAME, "attention"])
     for baseline in ("beam", SAME):
-        reweighted(scores, baseline)
+        weighted(scores, [baseline, "attention"])
     corrupted = list(paper.corruptions(np.ones(1), 0))
-    table = [*headline, *OTHERS, *paper.TABLE]
+    table = [*three, *OTHERS, *paper.TABLE]
     compare(scores, table, ("novel_words", *EXTRA))
     if "oracle" in scores.lines:
         oracle = scores.evaluation(["oracle"])
@@ -120,7 +142,7 @@ def quality_against_time(scores: Scores, times: Scores, figures: Path) -> None:
     if any(beyond.TESTED.keys() - each.lines.keys() for each in (scores, times)):
         return
     compare(scores, ["consensus", *(name for name in beyond.TESTED if name != "consensus")])
-    reweighted(scores, "beam", "consensus")
+    weighted(scores, ["beam", "consensus"])
     found, curves = scores.evaluation(list(beyond.TESTED)), dict[str, Any]()
     for name in beyond.TESTED:
         line = curves.setdefault(name.partition(",")[0], {})
@@ -180,9 +202,11 @@ def main(results: Path = RESULTS, figures: Path = FIGURES) -> None:
         print(f"## {path.stem}\n")
         scores = Scores(results, path.stem)
         if path.stem == paper.TEST:
-            paper_results(scores, figures)
-            quality_against_time(scores, Scores(results, beyond.TIMES), figures)
-        elif path.stem == beyond.TIMES:
+            headline_results(scores)
+            if "attention" in scores.lines:
+                paper_results(scores, figures)
+                quality_against_time(scores, Scores(results, timing.TIMES), figures)
+        elif path.stem.endswith(timing.TIMES):
             timing_results(scores)
         elif path.stem.startswith("steering"):
             steering_results(scores)

@@ -112,9 +112,12 @@ class Scores:
             draft.write_text(text)
             draft.replace(path)
 
+    def shared_rows(self, systems: Sequence[str]) -> list[int]:
+        return sorted(set.intersection(*(set(self.lines[name]) for name in systems)))
+
     def evaluation(self, systems: Sequence[str]) -> Evaluation:
         """On the rows that all the systems have, with the first as the baseline."""
-        rows = sorted(set.intersection(*(set(self.lines[name]) for name in systems)))
+        rows = self.shared_rows(systems)
         scores = {
             name: {
                 metric: np.array([self.lines[name][row][metric] for row in rows])

@@ -16,12 +16,14 @@ from decode import (
     citations,
     domains,
     entailment,
+    headline,
     oracle,
     paper,
     precisions,
     report,
     safeguards,
     steering,
+    timing,
 )
 from decode.scores import Scores
 from decode.setup import HUB, Setup, read_pairs
@@ -56,7 +58,7 @@ def test_the_experiments_run_resume_and_report(
     monkeypatch.setattr(steering, "LONG_LENGTH", 40)
     monkeypatch.setattr(paper, "BEAM_SIZES", (1,))
     monkeypatch.setattr(beyond, "TEST_ROWS", range(2, 4))
-    monkeypatch.setattr(beyond, "ROUNDS", 1)
+    monkeypatch.setattr(timing, "ROUNDS", 1)
     monkeypatch.setattr(beyond, "TESTED", dict(list(beyond.TESTED.items())[:3]))
     steps = [
         lambda: baselines.main(setup),
@@ -85,6 +87,30 @@ def test_the_experiments_run_resume_and_report(
     for name in ("CTRL", "shuffled", "consensus", "adapted on 200", "long, in windows", "int8"):
         assert f"| {name} |" in printed
     assert len(list((tmp_path / "figures").glob("*.png"))) == 5
+
+
+@warned.of("")
+def test_the_headline_is_what_a_plain_call_gives(
+    data, model, predictor, summarizer, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(beyond, "TEST_ROWS", range(2, 4))
+    headline.main("test", Setup(data, tmp_path, model=str(model), predictor=str(predictor)))
+    lines = Scores(tmp_path, paper.TEST).lines
+    summaries = summarizer.summarize([document for document, _ in texts.pairs(4, seed=3)])
+    lengths = [len(each.tokens) for each in summaries]
+    assert [line["tokens"] for line in lines[headline.DEFAULT].values()] == lengths
+    assert list(lines[headline.CONSENSUS]) == [2, 3]
+
+
+def test_gains_are_weighted_to_the_splits_own_mix(tmp_path, capsys):
+    scores = Scores(tmp_path, "test")
+    for row, (is_cnn, gain) in enumerate([(1, 10), (1, 30), (0, 1), (0, 2), (0, 3)]):
+        for name, level in (("beam", 40), ("ours", 40 + gain)):
+            scores.note(name, row, **dict.fromkeys(report.ROUGES + report.EXTRA, level))
+        scores.note("a third", row, cnn=is_cnn)
+    report.weighted(scores, ["beam", "ours"])
+    # 0.095 · 20 + 0.905 · 2
+    assert "| ours | 43.71 / 43.71 / 43.71 | +3.71 [" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("name", paper_recipe.RECIPES)
