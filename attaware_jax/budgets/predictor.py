@@ -257,13 +257,20 @@ def shipped() -> dict[str, Path]:
 class Unnamed(Predictor):
     """The default, for a user who named none. `default_blend` may put the first in its place."""
 
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return _unnamed, (self.noted(),)
+
+
+def _unnamed(predictor: Predictor) -> Unnamed:
+    return Unnamed(predictor.network, predictor._fields)
+
 
 def default_for(model: Model) -> Predictor | None:
     if folder := shipped().get(_DEFAULT):
         record = read_record(folder / RECORD, "predictor", FORMAT_VERSION)
         made_for = record["base_model"]["fingerprint"], _pooling_in(record)
         if made_for == (model.fingerprint, model.pooling):
-            return Unnamed(Predictor.load(folder).network, record)
+            return _unnamed(Predictor.load(folder))
     return None
 
 

@@ -10,7 +10,7 @@ from typing import Any, Unpack, overload
 import jax
 import numpy as np
 
-from attaware_jax.budgets.predictor import Predictor, default_for
+from attaware_jax.budgets.predictor import FIRST_DEFAULT, Predictor, Unnamed, default_for
 from attaware_jax.data.encoded_document import EncodedDocument
 from attaware_jax.data.input import InputOptions
 from attaware_jax.data.limits import checked_text
@@ -506,6 +506,9 @@ def identity_of(summarizer: Summarizer) -> tuple[str, str | None]:
 
 def _reload(origin: dict[str, Any], identity: tuple[str, str | None]) -> Summarizer:
     summarizer = Summarizer.from_pretrained(**origin)
+    if identity_of(summarizer) != identity and isinstance(summarizer.predictor, Unnamed):
+        summarizer.predictor = Predictor.load(FIRST_DEFAULT)  # The default of release 0.1.
+        summarizer._origin = origin | {"predictor": FIRST_DEFAULT}
     if identity_of(summarizer) != identity:
         raise AttawareError(
             f"{origin['model']} or its predictor has changed since this Summarizer was pickled. "

@@ -1,4 +1,5 @@
 import json
+import pickle
 import shutil
 
 import numpy as np
@@ -60,13 +61,26 @@ def test_steering_and_the_papers_weights_keep_the_searchs_own_scores(ranking, op
     assert ranking.summarize(DOCUMENT, **PLAIN, **options).score < 0
 
 
-def test_what_promises_earlier_tokens_keeps_the_first_default(
-    loaded, trained, predictor, summarizer, ranking, tmp_path, monkeypatch
-):
+@pytest.fixture
+def shipped(trained, predictor, tmp_path, monkeypatch):
     shutil.copytree(predictor, tmp_path / "news")
     trained.predictor.save(tmp_path / "news2")
     monkeypatch.setattr("attaware_jax.budgets.predictor.SHIPPED", tmp_path)
-    unnamed, named = Summarizer(*loaded), Summarizer(*loaded, Predictor.load("news2"))
+
+
+def test_a_pickle_keeps_the_default_of_its_day(model, shipped, summarizer, ranking):
+    today = Summarizer.from_pretrained(model)
+    reload, (origin, (identity, digest)) = today.__reduce__()
+    earlier = reload(origin, (identity, summarizer.predictor.digest()))
+    assert pickle.loads(pickle.dumps(earlier)).predictor.digest() == summarizer.predictor.digest()
+    assert pickle.loads(pickle.dumps(today)).predictor.digest() == ranking.predictor.digest()
+    with pytest.raises(AttawareError, match="has changed"):
+        reload(origin, (identity, digest[::-1]))
+
+
+def test_what_promises_earlier_tokens_keeps_the_first_default(loaded, shipped, summarizer, ranking):
+    unnamed = Summarizer(*loaded, pickle.loads(pickle.dumps(Summarizer(*loaded).predictor)))
+    named = Summarizer(*loaded, Predictor.load("news2"))
 
     def budget(each, **options):
         return each.summarize(DOCUMENT, **options).budget.tolist()
