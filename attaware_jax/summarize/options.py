@@ -50,8 +50,8 @@ class Options:
     ban_bos: bool | None = None
     """Ban `<s>` after the first step. Attention: true. Beam: false."""
     stopping: Stopping | None = None
-    """Stop when K hypotheses have finished (attention's default), or no better one is likely,
-    or none is possible. By default, consensus goes on to 1.3 times the budget's length."""
+    """Stop when K hypotheses have finished, or no better one is likely, or none is possible. By
+    default, consensus and a ranking predictor go on to 1.3 times the budget's length."""
     samples: Samples | None = None
     """How many summaries to sample: 8 for a sampled budget, 16 for consensus and mbr."""
     seed: Seed = 0

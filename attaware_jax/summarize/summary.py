@@ -76,8 +76,8 @@ class Summary(Hypothesis):
         warnings: What the reader should know about this summary, in plain words.
         source_tokens: The token ids that the model read, special ones included.
         budget: The attention allowed for each source token; None for plain beam search.
-        hypotheses: The n-best list, best first: up to 2K − 1 with K beams, or with
-            consensus all that were voted on.
+        hypotheses: The n-best list, best first: up to 2K − 1 with K beams, or more with a
+            ranking predictor, consensus or a `length`.
         document: The text that was summarised.
         source_spans: For each source token, its `(start, end)` in `document`; empty for a
             special token.
