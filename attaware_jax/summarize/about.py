@@ -17,6 +17,7 @@ from attaware_jax.text.support import share_found
 
 _LONGEST_QUESTION = 2000  # Characters.
 _CHARACTERS_PER_TOKEN = 3
+_BRIEF = 40  # Tokens.
 # The share of a question's words that must be found, and what a related word counts for.
 _ENOUGH, _RELATED = 0.33, 0.5
 
@@ -33,7 +34,14 @@ def about(request: Request, given: Any) -> Request:
     passages = passages_about(request.text, _topics(request, question), room)
     source, _ = Readings(request.tokenizer, only(request.text, passages), None).collapsed
     request = replace(request, source=source, states=None, is_excerpt=True)
-    return request if passages else _silent(request)
+    return _whole_if_brief(request) if passages else _silent(request)
+
+
+def _whole_if_brief(request: Request) -> Request:
+    """Shortening a one-sentence answer would drop its conditions, such as a deadline."""
+    is_predicted = request.config.budget in ("predictor", "samples")
+    is_brief = request.has("length") and is_predicted and request.size <= _BRIEF
+    return replace(request, length=request.size) if is_brief else request
 
 
 def _topics(request: Request, question: str) -> list[list[str]]:

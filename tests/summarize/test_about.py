@@ -1,6 +1,6 @@
 import pytest
 
-from attaware_jax import AttawareError, AttawareWarning
+from attaware_jax import AttawareError, AttawareWarning, Summarizer
 from tests import warned
 
 TEXT = "A baker sold the mill at dawn. Two divers found a bell. The school won a prize in June."
@@ -13,12 +13,19 @@ def read(summary):
 
 
 def test_the_model_reads_only_the_passage_and_cites_it_in_place(summarizer):
-    summary = summarizer.summarize(TEXT, about="Who won prizes?")
+    summary = summarizer.summarize(TEXT, about="Who won prizes?", method="beam")
     passage = "The school won a prize in June."
     assert read(summary) == passage
-    assert summary.tokens == summarizer.summarize(passage).tokens
+    assert summary.tokens == summarizer.summarize(passage, method="beam").tokens
     [cited] = summarizer.cite(TEXT, summary)[0].sources
     assert (cited.start, cited.text) == (TEXT.index(passage), passage)
+
+
+def test_a_brief_passage_is_not_shortened_unless_a_length_says_so(loaded):
+    terse = Summarizer(*loaded, lambda model, source: 0.25 * source.mask)
+    whole, asked = terse.summarize([TEXT] * 2, about="prize", length=[None, 9])
+    assert whole.budget.sum() == pytest.approx(len(whole.source_tokens))
+    assert asked.budget.sum() == pytest.approx(9)
 
 
 @pytest.mark.parametrize("windows", [False, True])
