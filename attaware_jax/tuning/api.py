@@ -1,33 +1,26 @@
 """`tune`: validation pairs in, a predictor with its own decoding defaults out."""
 
-import hashlib
-import json
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, cast
 
 import numpy as np
 
-from attaware_jax.budgets.predictor import RECORD, SHIPPED, Predictor
+from attaware_jax.budgets.predictor import FIRST_DEFAULT, RECORD, SHIPPED, Predictor, Unnamed
 from attaware_jax.data.input import reading_options
 from attaware_jax.data.pairs import TextPair, usable_pairs
-from attaware_jax.errors import AttawareError, quietly
-from attaware_jax.evaluation.report import evaluate, markdown_table
-from attaware_jax.files import cache_folder, read_record, write_record
+from attaware_jax.errors import AttawareError
+from attaware_jax.evaluation.report import markdown_table
 from attaware_jax.models.choices import DEFAULT_MODEL, Precision
 from attaware_jax.progress import progress_bar
-from attaware_jax.summarize.options import Safeguard
-from attaware_jax.summarize.summarizer import Summarizer, identity_of
+from attaware_jax.summarize.summarizer import Summarizer
 from attaware_jax.tuning import race
 from attaware_jax.tuning.grid import Grid, Setting
+from attaware_jax.tuning.rounds import Rounds
 from attaware_jax.validation import check_value, from_keywords
-from attaware_jax.version import __version__
 
-FORMAT_VERSION = 1
 _PAIRS_PER_ROUND = 32
-_AS_BY_DEFAULT = {"safeguards": get_args(Safeguard)}  # Though the blocking is set.
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,18 +106,18 @@ def tune(
         instruction=instruction,
         window=window,
     )
-    if not isinstance(untuned := summarizer.predictor, Predictor):
+    if not isinstance(summarizer.predictor, Predictor):
         raise AttawareError(f"No predictor ships for {model}. Train one with `attaware train`.")
-    if (folder / RECORD).exists() and _digest_in(folder, untuned) != untuned.digest():
+    rounds = _as_it_began(summarizer, folder, pairs[:_PAIRS_PER_ROUND], grid.settings())
+    untuned = cast(Predictor, rounds.summarizer.predictor)
+    if (folder / RECORD).exists() and not _holds(folder, untuned):
         raise AttawareError(f"{folder} holds another predictor. Choose another output.")
 
     scores: dict[Setting, list[float]] = {setting: [] for setting in grid.settings()}
     running = list(scores)
     for start in progress_bar(range(0, len(pairs), _PAIRS_PER_ROUND), "Tuning", unit="round"):
         batch = pairs[start : start + _PAIRS_PER_ROUND]
-        for setting, values in zip(
-            running, _round(summarizer, batch, running, batch_size), strict=True
-        ):
+        for setting, values in zip(running, rounds.scores(batch, running, batch_size), strict=True):
             scores[setting] += values
         running = race.contenders({setting: scores[setting] for setting in running})
     best = race.winner({setting: scores[setting] for setting in running})
@@ -137,9 +130,23 @@ def tune(
     return TuningResult(folder, *best, scores, len(found) - len(pairs))
 
 
-def _digest_in(folder: Path, like: Predictor) -> str:
-    is_custom = like.architecture.kind == "custom"
-    return Predictor.load(folder, network=like.network if is_custom else None).digest()
+def _as_it_began(
+    summarizer: Summarizer, folder: Path, pairs: Sequence[TextPair], settings: Sequence[Setting]
+) -> Rounds:
+    """A run that release 0.1 began goes on as it would have, and its folder keeps its predictor."""
+    earlier = summarizer
+    if isinstance(summarizer.predictor, Unnamed):
+        earlier = Summarizer(summarizer.model, summarizer.tokenizer, Predictor.load(FIRST_DEFAULT))
+    if (begun := Rounds.of_first_release(earlier)).path(pairs, settings).exists():
+        return begun
+    return Rounds.of(earlier if _holds(folder, earlier.predictor) else summarizer)
+
+
+def _holds(folder: Path, predictor: Any) -> bool:
+    if not (folder / RECORD).exists():
+        return False
+    network = predictor.network if predictor.architecture.kind == "custom" else None
+    return Predictor.load(folder, network=network).digest() == predictor.digest()
 
 
 def _destination(predictor: str | Path | Predictor | None, output: str | Path | None) -> Path:
@@ -153,29 +160,3 @@ def _destination(predictor: str | Path | Predictor | None, output: str | Path | 
     if folder.is_file():
         raise AttawareError(f"{folder} is a file. Name a folder for the tuned predictor.")
     return folder
-
-
-def _round(
-    summarizer: Summarizer,
-    pairs: Sequence[TextPair],
-    settings: Sequence[Setting],
-    batch_size: int | None,
-) -> list[list[float]]:
-    """Each setting's ROUGE-1 on each pair. Kept in the cache, so that a run can resume."""
-    model = summarizer.model
-    reading = repr(model.generation), summarizer.tokenizer.instruction, model.config.positions
-    texts = [(document, *references) for document, references in pairs]
-    key = json.dumps(
-        [__version__, identity_of(summarizer), model.pooling, reading, texts, settings]
-    )
-    path = cache_folder() / "tuning" / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json"
-    with suppress(OSError, AttawareError):
-        return read_record(path, "tuning", FORMAT_VERSION)["scores"]
-    documents, references = zip(*pairs, strict=True)
-    systems = {str(setting): setting._asdict() | _AS_BY_DEFAULT for setting in settings}
-    with quietly():
-        summaries = summarizer.compare(documents, systems, batch_size=batch_size, progress=False)
-    scores = [each["rouge1"].tolist() for each in evaluate(summaries, references).scores.values()]
-    with suppress(OSError):  # A read-only cache costs only the resuming.
-        write_record(path, "tuning", FORMAT_VERSION, {"scores": scores})
-    return scores

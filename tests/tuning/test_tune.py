@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from attaware_jax import AttawareError, Summarizer, evaluate, tune
-from attaware_jax.tuning import api, race
+from attaware_jax.tuning import api, race, rounds
 from attaware_jax.tuning.grid import Grid, Setting
 from tests.texts import DOCUMENTS
 
@@ -35,7 +35,7 @@ def test_tuning_finds_the_setting_that_wrote_the_references(
 ):
     folder = shutil.copytree(predictor, tmp_path / "predictor")
     # This model writes hardly a space, so blocking by words would block nothing.
-    monkeypatch.setattr(api, "_AS_BY_DEFAULT", {"safeguards": ()})
+    monkeypatch.setattr(rounds, "_SAFEGUARDS", ())
 
     def written(summarizer, **options):
         return [each.text for each in summarizer.summarize(DOCUMENTS, safeguards=(), **options)]
