@@ -43,8 +43,9 @@ _GUIDES: dict[type, Callable[[Any], Scorer | None]] = {
 
 def course(loop: Loop, bias: ArrayLike | None) -> Hashable | None:
     """Equal for loops that `merge` can join. None for one that must run alone."""
-    common = loop.replace(beams=1) if isinstance(loop, Sampling) else _unranked(loop, 0)
-    common = loop if _joins_only_its_equal(loop) else common
+    common: Loop | None = loop
+    if not _joins_only_its_equal(loop):
+        common = loop.replace(beams=1) if isinstance(loop, Sampling) else _unranked(loop, 0)
     if common is None:
         return None
     leaves, structure = jax.tree.flatten((common, bias))
