@@ -97,7 +97,7 @@ def load(
 
 
 def _with_window(config: Config, window: int | None) -> Config:
-    if window in (None, config.positions):
+    if check_value("window", window, int | None) in (None, config.positions):
         return config
     if config.longest_window is None:
         raise AttawareError(
