@@ -10,6 +10,7 @@ import numpy as np
 
 from attaware_jax.budgets.edits import toward
 from attaware_jax.errors import AttawareError
+from attaware_jax.search import EnoughFinished
 from attaware_jax.summarize.request import Request
 from attaware_jax.summarize.steering import ban, content, covered, start_with
 from attaware_jax.summarize.summary import Summary
@@ -31,6 +32,9 @@ def retry(
     request: Request, steering: Mapping[str, Any], tries: Sequence[Summary]
 ) -> Request | None:
     """What to ask next, if the last of the tries has something to mend."""
+    if request.ranks_by_overlap and not any(one.text for one in tries):
+        # Only a blank had finished when the search passed its budget.
+        return replace(request, stopping=EnoughFinished()) if len(tries) == 1 else None
     own_words, changed = steering.get("start_with") or "", request
     if request.has("lead") and all(steering.get(name) is None for name in _CHOOSING_WHAT_TO_SAY):
         changed = _with_the_lead(request, tries)

@@ -61,6 +61,13 @@ def test_steering_and_the_papers_weights_keep_the_searchs_own_scores(ranking, op
     assert ranking.summarize(DOCUMENT, **PLAIN, **options).score < 0
 
 
+def test_a_search_that_stops_with_only_a_blank_is_run_again(terse, trained, monkeypatch):
+    monkeypatch.setattr("attaware_jax.summarize.request._PAST_THE_BUDGET", 0)
+    hasty = Summarizer(terse.model, terse.tokenizer, trained.predictor, allow_other_model=True)
+    patient = hasty.summarize(DOCUMENT, gamma=1, **PLAIN)
+    assert hasty.summarize(DOCUMENT, **PLAIN).text == patient.text != ""
+
+
 @pytest.fixture
 def shipped(trained, predictor, tmp_path, monkeypatch):
     shutil.copytree(predictor, tmp_path / "news")
