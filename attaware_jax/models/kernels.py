@@ -64,16 +64,12 @@ def attend_to_prompt(
     bias: Float[Array, "#document 1 #query slot"],
 ) -> tuple[Float[Array, "document head query dim"], Float[Array, "document head query source"]]:
     """One softmax over the prompt and the prefixes: its values, and its part on the prompt."""
-    queries, own_queries = unmerged(queries, 2)
+    # XLA merges products that share an operand, and on a T4 would join all keys at every step.
+    queries, own_queries = lax.optimization_barrier((queries, queries))
     own, own_log_mass = attend_to_prefixes(own_queries, prefixes, bias)
     attended, probabilities, log_mass = _attend(queries, prompt, prompt_bias[:, None, None])
     share = jax.nn.sigmoid(log_mass - own_log_mass)
     return own + share * (attended - own), share * probabilities
-
-
-def unmerged(x: Float[Array, "*shape"], count: int) -> tuple[Float[Array, "*shape"], ...]:
-    """XLA merges products that share an operand, and on a T4 joins the others anew at each step."""
-    return lax.optimization_barrier((x,) * count)
 
 
 def _attend(
