@@ -16,12 +16,12 @@ Budget = Float[np.ndarray, " source"]
 
 ROWS = 128
 BEST = "the best of the n-best list"
-# The oracle's parts in each system, and β: the predictor's, or the oracle's own.
+BETA = 12  # The predictor's, so that only the budget differs. The oracle's own is 100.
 MIXES = {
-    "length": (["length"], 12),
-    "sentences": (["sentences"], 12),
-    "within sentences": (["within"], 12),
-    "all three": (["length", "sentences", "within"], 12),
+    "length": ["length"],
+    "sentences": ["sentences"],
+    "within sentences": ["within"],
+    "all three": ["length", "sentences", "within"],
 }
 
 
@@ -62,9 +62,9 @@ def main(setup: tyro.conf.OmitArgPrefixes[Setup]) -> None:
         )
         found = summarizer.compare(encoded, ends, reference=references)
         both = list(zip(found["predicted"], found["oracle"], strict=True))
-        for name, (parts, beta) in MIXES.items():
+        for name, parts in MIXES.items():
             budgets = [mixed(a.budget, b.budget, owners_of(a), parts) for a, b in both]
-            found[name] = summarizer.summarize(encoded, budget=budgets, beta=beta)
+            found[name] = summarizer.summarize(encoded, budget=budgets, beta=BETA)
         found[BEST] = list(map(best_of, found["predicted"], references))
         scores.add(rows, chunk, found)
     compare(scores, names)
