@@ -68,6 +68,11 @@ def test_vmap_over_beta_equals_a_loop(bart, tokenizer, trained):
         np.testing.assert_allclose(found.score, expected.score, rtol=1e-4)
 
 
+def test_the_papers_network_is_calibrated_to_the_mean_budget_of_a_token(bart, source, oracle):
+    budget = aa.Predictor.new(bart, "paper").calibrate(bart, source, oracle)(bart, source)
+    np.testing.assert_allclose(budget, source.mask * oracle.sum() / source.mask.sum(), rtol=1e-5)
+
+
 def test_nnx_and_optax_lower_the_loss_and_the_result_can_be_saved(bart, source, oracle, tmp_path):
     predictor = aa.Predictor.new(bart).calibrate(bart, source, oracle)
     assert np.median(oracle.sum(-1) / predictor(bart, source).sum(-1)) == pytest.approx(1, abs=1e-4)

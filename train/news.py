@@ -19,8 +19,7 @@ LONGEST_CNN_STORY = 3000  # In characters. Short ones cost the encoder half as m
 RECIPES: dict[str, dict[str, Any]] = {
     "news": {},
     "news2": {"preset": "ranking"},
-    # For as many epochs as the small network, in parts that fit a CPU's memory.
-    "paper": {"preset": "paper", "epochs": 8, "checkpoint_every": 42, "accumulate": 4},
+    "paper": {"preset": "paper", "epochs": 8, "checkpoint_every": 42},  # The small one's epochs.
 }
 
 

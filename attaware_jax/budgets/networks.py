@@ -161,6 +161,12 @@ class PaperNetwork(nnx.Module):
         x = self.second(self.first(x, features.mask), features.mask)
         return jnp.exp(jnp.where(features.mask, self.output(x)[..., 0], -jnp.inf))
 
+    def flatten(self, level: float) -> None:
+        """Give every token `level`. From a random output, the first updates drive all of them
+        so far down that exp passes no gradient back."""
+        self.output.kernel[...] = jnp.zeros_like(self.output.kernel[...])
+        self.output.bias[...] = jnp.full_like(self.output.bias[...], np.log(level))
+
 
 class _PostNormLayer(nnx.Module):
     def __init__(self, architecture: Architecture, rngs: nnx.Rngs) -> None:
@@ -201,6 +207,8 @@ def calibrate(
     keep_scale: bool = False,
 ) -> None:
     """Standardise the states, and scale the predicted length to `lengths`."""
+    if isinstance(network, PaperNetwork):
+        network.flatten(float(np.sum(lengths) / np.sum(features.mask)))
     if not isinstance(network, SmallNetwork):
         return
     features = jax.device_get(features)

@@ -151,10 +151,10 @@ class Predictor(nnx.Module):
     def calibrate(
         self, model: Model, source: Encoded, oracle: Float[ArrayLike, "document source"]
     ) -> "Predictor":
-        """Before training, fit the small network's input scale and typical length to one batch.
+        """Before training, fit a preset's network to the scale of one batch.
 
-        Gradients would do that only slowly. It works in place, outside `jit`, and returns the
-        predictor. Other networks stay as they are.
+        Without it, the small one learns slowly and the paper's may learn nothing. It works in
+        place, outside `jit`, and returns the predictor. Your own network stays as it is.
 
         Example:
             >>> untrained = aa.Predictor.new(model).calibrate(model, source, oracle)

@@ -145,6 +145,8 @@ def train(
 
     preset: Any = (chosen.preset or "small") if is_custom else start.architecture.kind
     plan = Plan.resolve(chosen, preset, len(training), earlier is not None)
+    if is_custom or not earlier_settings(folder).get("starts_flat", True):
+        plan = replace(plan, starts_flat=False)
     settings = asdict(plan) | {
         "model": frozen.fingerprint,
         "precision": frozen.precision,

@@ -9,6 +9,7 @@ from typing import Any
 import jax
 import numpy as np
 import optax
+from flax import nnx
 
 from attaware_jax.budgets.networks import Features, SmallNetwork, calibrate
 from attaware_jax.budgets.predictor import Predictor
@@ -37,7 +38,7 @@ def fit(
     accumulate: int | None,
 ) -> dict[str, Any]:
     """Train from `start`, or from the run's last checkpoint. Gives the best validation line."""
-    if isinstance(start.network, SmallNetwork):
+    if isinstance(start.network, SmallNetwork) or plan.starts_flat:
         sample = shuffled(len(training), plan.seed, 0)[:_PAIRS_FOR_STATISTICS]
         _calibrate(start.network, batches.examples([training[i] for i in sample]), plan.is_adapting)
     stepper, is_leader = Stepper(start.network, plan, optimizer), Cluster.current().is_leader
@@ -64,6 +65,8 @@ def fit(
         part_size = stepper.largest_part(
             state, partial(batches.split, [longest]), part_size, memory
         )
+    elif accumulate is None and plan.preset == "paper" and batches.placement.is_cpu:
+        part_size = 1  # The fastest there, and a whole batch of articles needs over 14 GiB.
 
     def validate(step: int, state: TrainState) -> None:
         line = _line(
@@ -118,7 +121,7 @@ def _best(run: RunFolder) -> dict[str, Any]:
     return min(validations, key=lambda line: line["loss"])
 
 
-def _calibrate(network: SmallNetwork, examples: list[Example], is_adapting: bool) -> None:
+def _calibrate(network: nnx.Module, examples: list[Example], is_adapting: bool) -> None:
     states, opening, budgets = zip(*examples, strict=True)
     sizes = [len(budget) for budget in budgets]
     arrays: Any = (

@@ -23,7 +23,7 @@ from attaware_jax.training.step import TrainState
 
 FORMAT_VERSION = 1
 RECORD = "training.json"
-_IF_ABSENT = {"pooling": None, "network": None, "optimizer": None}
+_IF_ABSENT = {"pooling": None, "network": None, "optimizer": None, "starts_flat": False}
 
 
 def earlier_settings(folder: Path) -> dict[str, Any]:

@@ -47,6 +47,15 @@ def test_an_interrupted_training_run_and_its_targets(model, stored, monkeypatch)
     assert (result.step, len(updates)) == (4, 2)
 
 
+@pytest.mark.slow
+def test_a_training_run_with_no_checkpoint_starts_as_it_began(model, stored):
+    log = stored / "training" / "metrics.jsonl"
+    began = json.loads(log.read_text().splitlines()[0])["loss"]
+    shutil.rmtree(stored / "training" / "checkpoints")
+    train(PAIRS[:2], stored / "training", validation=PAIRS[2:3], model=model, **TRAINING)
+    assert json.loads(log.read_text().splitlines()[0])["loss"] == pytest.approx(began, rel=1e-3)
+
+
 def test_an_interrupted_file_run(model, stored):
     [line] = (stored / "out.jsonl.partial" / "0.jsonl").read_text().splitlines()
     number, finished = json.loads(line)

@@ -97,9 +97,13 @@ def test_accumulating_uneven_parts_learns_the_same(fit, unbroken, tmp_path):
 def test_the_papers_preset_trains_and_decodes(fit, model, tmp_path):
     result = fit(tmp_path, preset="paper", epochs=None, steps=20, batch_size=8, learning_rate=0.02)
     first, last = metrics(tmp_path, "validation")
-    assert last["loss"] < first["loss"] / 2
-    summary = Summarizer.from_pretrained(model, predictor=result.folder).summarize(PAIRS[0][0])
-    assert np.isfinite(summary.score)
+    assert last["loss"] < first["loss"]
+    summarizer = Summarizer.from_pretrained(model, predictor=result.folder, precision="float32")
+    predicted = summarizer.summarize(texts.DOCUMENTS)
+    oracle = summarizer.summarize(texts.DOCUMENTS, budget="oracle", reference=texts.REFERENCES)
+    assert np.isfinite([each.score for each in predicted]).all()
+    loss_of_no_budget = np.mean([np.linalg.norm(each.budget) for each in oracle])
+    assert first["loss"] < loss_of_no_budget
 
 
 def test_adapting_starts_from_the_predictor_and_learns_a_new_length(fit, unbroken, tmp_path):
