@@ -49,7 +49,7 @@ def main(
         for split in ("validation", "train", "validation_extra")
     )
     chosen = mostly_daily_mail(validation[TUNING_ROWS:] + train + extra)[:pairs]
-    spaced = str if recipe == "news" else collapsed  # As the default method reads them.
+    spaced = collapsed if recipe == "news2" else str  # As the default method reads them.
     result = attaware_jax.train(
         [(spaced(document), summary) for document, summary in chosen],
         output,
