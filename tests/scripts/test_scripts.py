@@ -17,6 +17,7 @@ from decode import (
     domains,
     entailment,
     headline,
+    networks,
     oracle,
     paper,
     precisions,
@@ -173,6 +174,19 @@ def test_a_mixed_budget_takes_only_the_named_parts_from_the_oracle():
     for part, values in expected.items():
         np.testing.assert_allclose(oracle.mixed(*budgets, [part]), values)
     np.testing.assert_allclose(oracle.mixed(*budgets, expected), budgets[1])
+
+
+@warned.of("")
+def test_the_papers_network_is_trained_and_scored(data, model, predictor, tmp_path):
+    folder = tmp_path / "paper"
+    news.main(data, folder, model=str(model), recipe="paper")
+    networks.main(Setup(data, tmp_path, model=str(model), predictor=str(predictor)), folder)
+    summarizer = Summarizer.from_pretrained(model, predictor=folder, precision="float32")
+    found = summarizer.summarize([document for document, _ in texts.pairs(4, 1)], safeguards=())
+    lines = Scores(tmp_path, "cnn_dailymail-validation").lines
+    lengths = [line["tokens"] for line in lines[networks.PAPER].values()]
+    assert lengths == [len(each.tokens) for each in found]
+    assert lines[networks.PAPER] != lines["attention"]
 
 
 def test_the_oracle_is_taken_apart(data, model, predictor, tmp_path):
