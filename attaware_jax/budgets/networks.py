@@ -165,7 +165,7 @@ class PaperNetwork(nnx.Module):
         """Give every token `level`. From a random output, the first updates drive all of them
         so far down that exp passes no gradient back."""
         self.output.kernel[...] = jnp.zeros_like(self.output.kernel[...])
-        self.output.bias[...] = jnp.full_like(self.output.bias[...], np.log(level))
+        self.output.bias = nnx.Param(jnp.full(1, np.log(level), jnp.float32))
 
 
 class _PostNormLayer(nnx.Module):

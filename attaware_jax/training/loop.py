@@ -66,7 +66,7 @@ def fit(
             state, partial(batches.split, [longest]), part_size, memory
         )
     elif accumulate is None and plan.preset == "paper" and batches.placement.is_cpu:
-        part_size = 1  # The fastest there, and a whole batch of articles needs over 14 GiB.
+        part_size = 1  # The fastest there, and a whole batch of articles needs some 15 GiB.
 
     def validate(step: int, state: TrainState) -> None:
         line = _line(
