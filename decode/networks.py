@@ -4,11 +4,11 @@ from pathlib import Path
 
 import tyro
 
+from decode.baselines import ROWS
 from decode.report import EXTRA, compare
 from decode.scores import Scores
 from decode.setup import Setup
 
-ROWS = 200
 PAPER = "the paper's network"
 
 
@@ -20,7 +20,8 @@ def main(setup: tyro.conf.OmitArgPrefixes[Setup], trained: Path) -> None:
         PAPER: {"style": str(trained), "beta": 12, "gamma": 1},
     }
     scores = Scores(setup.results, "cnn_dailymail-validation")
-    scores.run(setup, setup.summarizer(), setup.pairs("cnn_dailymail", "validation", ROWS), systems)
+    pairs = setup.pairs("cnn_dailymail", "validation", ROWS["cnn_dailymail"])
+    scores.run(setup, setup.summarizer(), pairs, systems)
     compare(scores, list(systems), EXTRA)
     compare(scores, ["attention", PAPER])
 
