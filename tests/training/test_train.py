@@ -97,7 +97,7 @@ def test_accumulating_uneven_parts_learns_the_same(fit, unbroken, tmp_path):
 def test_the_papers_preset_trains_and_decodes(fit, model, tmp_path):
     result = fit(tmp_path, preset="paper", epochs=None, steps=20, batch_size=8, learning_rate=0.02)
     first, last = metrics(tmp_path, "validation")
-    assert last["loss"] < first["loss"]
+    assert last["loss"] < 0.9 * first["loss"]
     summarizer = Summarizer.from_pretrained(model, predictor=result.folder, precision="float32")
     predicted = summarizer.summarize(texts.DOCUMENTS)
     oracle = summarizer.summarize(texts.DOCUMENTS, budget="oracle", reference=texts.REFERENCES)
