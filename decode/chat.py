@@ -7,11 +7,13 @@ from typing import Any, Literal
 
 import tyro
 
+from attaware_jax.text.spacing import collapsed
 from decode.report import EXTRA, compare, interval, print_table, share
 from decode.scores import Scores
-from decode.setup import Setup
+from decode.setup import Pair, Setup
 from decode.steering import WHOLE
 
+MODEL, PREDICTOR = "HuggingFaceTB/SmolLM2-360M-Instruct", "news-smollm2"
 ROWS = {"validation": 96, "test": 200, "lengths": 32}
 WORDS, CONTROL_LENGTHS = (30, 60, 100), (50, 65, 80)
 BEAM = {"method": "beam", "beams": 4}
@@ -23,6 +25,11 @@ SYSTEMS: dict[str, dict[str, Any]] = {
     "oracle": {"budget": "oracle"},
 }
 CONTROLS = {f"beam, {count} tokens": BEAM | {"length": count} for count in CONTROL_LENGTHS}
+
+
+def spaced(pairs: list[Pair]) -> list[Pair]:
+    """With white space as the default method reads it, so that all systems share one prompt."""
+    return [Pair(collapsed(document), summary) for document, summary in pairs]
 
 
 def _scores(setup: Setup, name: str) -> Scores:
