@@ -31,7 +31,8 @@ FORMAT_VERSION = 2
 RECORD, WEIGHTS = "predictor.json", "predictor.safetensors"
 SHIPPED = Path(__file__).parent / "shipped"
 _TUNED = {"beta": Weight, "gamma": Weight, "no_repeat_ngram_size": Size}
-_DEFAULT, FIRST_DEFAULT = "news2", "news"
+FIRST_DEFAULT, _SECOND_DEFAULT = "news", "news2"
+_DEFAULTS = (_SECOND_DEFAULT, "news-smollm2")
 
 
 class Predictor(nnx.Module):
@@ -255,7 +256,7 @@ def shipped() -> dict[str, Path]:
 
 
 class Unnamed(Predictor):
-    """The default, for a user who named none. `default_blend` may put the first in its place."""
+    """BART's default, for a user who named none. `default_blend` may put the first in its place."""
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         return _unnamed, (self.noted(),)
@@ -266,11 +267,14 @@ def _unnamed(predictor: Predictor) -> Unnamed:
 
 
 def default_for(model: Model) -> Predictor | None:
-    if folder := shipped().get(_DEFAULT):
-        record = read_record(folder / RECORD, "predictor", FORMAT_VERSION)
-        made_for = record["base_model"]["fingerprint"], _pooling_in(record)
-        if made_for == (model.fingerprint, model.pooling):
-            return _unnamed(Predictor.load(folder))
+    """Made for these weights, and for the heads that the user chose, if any."""
+    for name in sorted(shipped().keys() & _DEFAULTS):
+        record = read_record(SHIPPED / name / RECORD, "predictor", FORMAT_VERSION)
+        is_for_weights = record["base_model"]["fingerprint"] == model.fingerprint
+        is_for_heads = model.pooling in (model.default_pooling, _pooling_in(record))
+        if is_for_weights and is_for_heads:
+            found = Predictor.load(SHIPPED / name)
+            return _unnamed(found) if name == _SECOND_DEFAULT else found
     return None
 
 

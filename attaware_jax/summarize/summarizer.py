@@ -72,12 +72,13 @@ class Summarizer:
                 "Summarizer() takes what `load` and `Predictor.load` give. "
                 "For names and folders, use Summarizer.from_pretrained."
             )
+        self.predictor = chosen = default_for(model) if predictor is None else predictor
+        heads = chosen.pooling if isinstance(chosen, Predictor) else model.pooling
+        if model.pooling == model.default_pooling != heads:
+            model = model.with_pooling(heads)
         if isinstance(predictor, Predictor):
-            if model.pooling == model.default_pooling:
-                model = model.with_pooling(predictor.pooling)
             predictor.check_fits(model, allow_other_model)
         self.model, self.tokenizer = model, tokenizer
-        self.predictor = default_for(model) if predictor is None else predictor
         self.allow_other_model = allow_other_model
         self._origin: dict[str, Any] | None = None
 

@@ -30,6 +30,7 @@ from decode.scores import Scores
 from decode.setup import HUB, Setup, read_pairs
 from examples import own_model
 from tests import random_bart, texts, warned
+from train import chat as chat_recipe
 from train import news, styles
 from train import paper as paper_recipe
 
@@ -218,6 +219,12 @@ def test_the_judge_is_shown_the_sentences_that_have_the_summarys_words():
 def test_the_news_recipe(data, model, tmp_path):
     news.main(data, tmp_path, pairs=6, model=str(model))
     assert json.loads((tmp_path / "predictor.json").read_text())["training"]["pairs"] == 6
+
+
+def test_the_chat_recipe(data, chat_model, tmp_path, monkeypatch):
+    monkeypatch.setattr(chat_recipe, "_HELD_OUT", slice(2))
+    chat_recipe.main(data, tmp_path, pairs=3, model=str(chat_model))
+    assert Predictor.load(tmp_path).training["pairs"] == 3
 
 
 def test_the_hubs_columns_become_pairs(monkeypatch):

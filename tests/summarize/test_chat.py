@@ -1,6 +1,7 @@
 """A chat model through the same calls as any other."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -34,6 +35,20 @@ def test_a_predictor_learns_and_brings_its_heads(chat, trained):
     assert trained.step > 0
     assert chat.model.pooling == trained.predictor.pooling == ((1, 2),)
     assert chat.summarize(texts.DOCUMENTS[0], **QUICK).budget.sum() == pytest.approx(24, abs=8)
+
+
+def test_a_shipped_one_is_the_default_unless_other_heads_were_chosen(
+    chat, chat_model, trained, predictor, tmp_path, monkeypatch
+):
+    trained.predictor.save(tmp_path / "news-smollm2")
+    for name in ("news", "news2"):
+        shutil.copytree(predictor, tmp_path / name)
+    monkeypatch.setattr("attaware_jax.budgets.predictor.SHIPPED", tmp_path)
+    model, tokenizer = aa.load(chat_model)
+    unnamed = aa.Summarizer(model, tokenizer)
+    assert unnamed.model.pooling == ((1, 2),) != model.pooling
+    assert unnamed.summarize(TEXT, **QUICK).tokens == chat.summarize(TEXT, **QUICK).tokens
+    assert aa.Summarizer(model.with_pooling([(0, 1)]), tokenizer).predictor is None
 
 
 def test_every_budget_lies_on_the_document_alone(chat):
