@@ -15,16 +15,17 @@ from decode.steering import WHOLE
 
 MODEL, PREDICTOR = "HuggingFaceTB/SmolLM2-360M-Instruct", "news-smollm2"
 ROWS = {"validation": 96, "test": 200, "lengths": 32}
-WORDS, CONTROL_LENGTHS = (30, 60, 100), (50, 65, 80)
+WORDS = (30, 60, 100)
 BEAM = {"method": "beam", "beams": 4}
 SYSTEMS: dict[str, dict[str, Any]] = {
     "greedy": {"method": "beam"},
     "beam": BEAM,
     "attention": {},
-    "consensus": {"method": "consensus"},
     "oracle": {"budget": "oracle"},
 }
-CONTROLS = {f"beam, {count} tokens": BEAM | {"length": count} for count in CONTROL_LENGTHS}
+OTHER_BETAS = {f"attention, β = {beta}": {"beta": beta} for beta in (4, 40)}
+CONSENSUS = {"consensus": {"method": "consensus"}}
+CONTROL = "beam at the budget's length"
 
 
 def spaced(pairs: list[Pair]) -> list[Pair]:
@@ -36,20 +37,18 @@ def _scores(setup: Setup, name: str) -> Scores:
     return Scores(setup.results / "chat", name)
 
 
-def same_length(setup: Setup) -> str:
+def same_length(setup: Setup) -> dict[str, Any]:
     scores = _scores(setup, "validation")
     if not scores.lines:
         raise SystemExit("Run `python -m decode.chat validation` first.")
-    ours = scores.mean("attention", "tokens")
-    return min(CONTROLS, key=lambda name: abs(scores.mean(name, "tokens") - ours))
+    return {CONTROL: BEAM | {"length": round(scores.mean("attention", "tokens"))}}
 
 
 def quality(setup: Setup, split: str) -> None:
-    controls = list(CONTROLS) if split == "validation" else [same_length(setup)]
-    scores, systems = _scores(setup, split), SYSTEMS | {name: CONTROLS[name] for name in controls}
-    pairs = setup.pairs("cnn_dailymail", split, ROWS[split])
-    scores.run(setup, setup.summarizer(is_guarded=True), pairs, systems)
-    for baseline in ("greedy", "beam", same_length(setup)):
+    systems = SYSTEMS | (OTHER_BETAS if split == "validation" else CONSENSUS | same_length(setup))
+    scores, pairs = _scores(setup, split), setup.pairs("cnn_dailymail", split, ROWS[split])
+    scores.run(setup, setup.summarizer(is_guarded=True), spaced(pairs), systems)
+    for baseline in ("greedy", "beam", CONTROL if split == "test" else "attention"):
         compare(scores, list(dict.fromkeys([baseline, *systems])), EXTRA)
 
 
@@ -65,7 +64,7 @@ def lengths(setup: Setup) -> None:
         }
         systems, asked = systems | own, asked | dict.fromkeys(own, count)
     scores, summarizer = _scores(setup, "lengths"), setup.summarizer(is_guarded=True)
-    pairs = setup.pairs("cnn_dailymail", "validation", ROWS["lengths"])
+    pairs = spaced(setup.pairs("cnn_dailymail", "validation", ROWS["lengths"]))
     for rows, chunk in scores.chunks(setup, pairs, list(systems)):
         found = summarizer.compare([pair.document for pair in chunk], systems)
         scores.add(rows, chunk, found)

@@ -39,6 +39,7 @@ def main(
         preset="ranking",
     )
     print(result)
+    result.predictor.noted(decoding=attaware_jax.Predictor.load("news").decoding).save(output)
     if ship:
         ship_as(PREDICTOR, output)
 

@@ -199,14 +199,17 @@ def test_the_oracle_is_taken_apart(data, model, predictor, tmp_path):
 
 @warned.of("")
 def test_a_chat_model_is_measured(data, chat_model, tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(chat, "SYSTEMS", {name: {"method": "beam"} for name in chat.SYSTEMS})
+    for table in ("SYSTEMS", "OTHER_BETAS", "CONSENSUS"):
+        monkeypatch.setattr(chat, table, {key: {"method": "beam"} for key in getattr(chat, table)})
     monkeypatch.setattr(chat, "WORDS", (3,))
     setup = Setup(data, tmp_path, limit=1, model=str(chat_model))
     with pytest.raises(SystemExit, match="validation` first"):
         chat.main("test", setup)
     for experiment in ("validation", "test", "lengths"):
         chat.main(experiment, setup)
-    assert len(Scores(tmp_path / "chat", "test").lines) == len(chat.SYSTEMS) + 1
+    tuned, tested = (Scores(tmp_path / "chat", split) for split in ("validation", "test"))
+    assert tested.lines.keys() == {*chat.SYSTEMS, "consensus", chat.CONTROL}
+    assert tested.record[f"system {chat.CONTROL}"]["length"] == tuned.mean("attention", "tokens")
     assert "| prompt for 3 |" in capsys.readouterr().out
 
 
