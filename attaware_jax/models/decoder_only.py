@@ -51,7 +51,7 @@ class Layer(nnx.Module):
         else:
             for_each = KeysValues(*(each.repeat(self.group, axis=1) for each in context))
             scaled, bias = queries.swapaxes(1, 2) * self.dim**-0.5, mask_bias(is_visible)
-            attended = kernels.attend_without_probabilities(scaled, for_each, bias).swapaxes(1, 2)
+            attended = kernels.attend_causally(scaled, for_each, bias).swapaxes(1, 2)
         return self._finish(x, attended), context
 
     @jax.jit

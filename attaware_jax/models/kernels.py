@@ -19,6 +19,7 @@ Fused = Literal["cudnn", "xla"]
 
 _FEW_QUERIES = 16
 _KEY_PAGE, _VALUE_PAGE = 16, 64
+_CAUSAL_BLOCK, _MOST_BLOCKS = 512, 8
 
 
 def attend(
@@ -123,6 +124,21 @@ def attend_without_probabilities(
     # All heads' logits would overflow a processor's cache, and take 64 MiB a document of a card's.
     by_head = jax.tree.map(lambda x: x.swapaxes(0, 1), (queries, context))
     return lax.map(one_head, (by_head, relative)).swapaxes(0, 1)
+
+
+def attend_causally(
+    queries: Float[Array, "document head position dim"],
+    context: KeysValues,
+    bias: Float[Array, "document position position"],
+) -> Float[Array, "document head position dim"]:
+    """Each block of queries skips the keys after it, which `bias` must mask."""
+    size, blocks = queries.shape[2], []
+    step = _CAUSAL_BLOCK * math.ceil(size / (_CAUSAL_BLOCK * _MOST_BLOCKS))
+    for start in range(0, size, step):
+        own, seen = slice(start, start + step), slice(start + step)
+        past = KeysValues(context.keys[..., seen], context.values[:, :, seen])
+        blocks.append(attend_without_probabilities(queries[:, :, own], past, bias[:, own, seen]))
+    return jnp.concatenate(blocks, axis=2)
 
 
 def attend_fused(

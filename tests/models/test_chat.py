@@ -10,6 +10,7 @@ import pytest
 import attaware_jax as aa
 from attaware_jax import AttawareError
 from attaware_jax.models import copying_heads, kernels
+from attaware_jax.models.cache import KeysValues, mask_bias
 from attaware_jax.search import beam_search, sample
 from tests import random_chat
 from tests.random_chat import END_OF_TEXT, END_OF_TURN, THINK, TURN
@@ -89,6 +90,15 @@ def test_kept_states_give_the_same_source(loaded):
     padded = tokenizer(DOCUMENTS[:2])
     again = model.encode(*padded, states=model.encoder_states(*padded))
     jax.tree.map(np.testing.assert_array_equal, again, model.encode(*padded))
+
+
+def test_a_long_prompt_is_read_in_blocks_as_a_whole():
+    parts = np.random.RandomState(0).standard_normal((3, 1, 1100, 2, 4)).astype("f4")
+    queries, keys, values = parts.swapaxes(2, 3)
+    bias = mask_bias(np.tri(1100, dtype=bool))[None]
+    found = kernels.attend_causally(queries, KeysValues(keys.swapaxes(2, 3), values), bias)
+    expected = jax.nn.dot_product_attention(*parts, scale=1, is_causal=True)
+    np.testing.assert_allclose(found.swapaxes(1, 2), expected, atol=1e-4)
 
 
 def test_the_fused_kernel_reads_a_prompt_alike(loaded, chat_model, monkeypatch):
