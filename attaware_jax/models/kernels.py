@@ -17,7 +17,7 @@ from attaware_jax.models.products import contract
 
 Fused = Literal["cudnn", "xla"]
 
-_FEW_QUERIES = 16
+_FEW_QUERIES, _MOST_PAGED = 16, 16 * 1024  # With more outputs to a head, pages are far slower.
 _KEY_PAGE, _VALUE_PAGE = 16, 64
 _CAUSAL_BLOCK, _MOST_BLOCKS = 512, 8
 
@@ -102,7 +102,7 @@ def _per_head(
         products = contract("bhnqi,bhnio->bhnqo", paged_left, paged_right)
         return lax.optimization_barrier(products).sum(axis=2)
 
-    if left.shape[2] > _FEW_QUERIES:
+    if left.shape[2] > _FEW_QUERIES or left.shape[2] * right.shape[3] > _MOST_PAGED:
         return at_once()
     return lax.platform_dependent(cpu=page_by_page, default=at_once)
 
