@@ -53,6 +53,7 @@ class GenerationConfig:
     repetition_penalty: float = 1.0
     prefix: str = ""
     fallback_length: int | None = field(default=None, repr=False)
+    runs_on: bool = field(default=False, repr=False)  # It never learnt where a summary stops.
 
     @classmethod
     def parse(cls, config: dict[str, Any], saved: dict[str, Any] | None) -> "GenerationConfig":
@@ -105,7 +106,8 @@ class GenerationConfig:
         ends = [each for each in dict.fromkeys([end_of_turn, *ends]) if each is not None]
         tokens = {"decoder_start_token_id": start, "eos_token_id": ends}
         lengths = {"max_new_tokens": min(_REPLY_LENGTH, positions) - 1}
-        return cls.parse({}, tokens | lengths | {"bos_token_id": saved.get("bos_token_id")})
+        own = {"bos_token_id": saved.get("bos_token_id"), "runs_on": True}
+        return cls.parse({}, tokens | lengths | own)
 
     @property
     def summary_length(self) -> int:

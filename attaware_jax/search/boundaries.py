@@ -65,6 +65,15 @@ class EndAtSentence(struct.PyTreeNode):
         return _end_only(log_probs, self.end_token, ends)
 
 
+class MayEndAtSentence(EndAtSentence):
+    """The same, but elsewhere the model decides, so a text with no stops can end too."""
+
+    def __call__(self, log_probs: LogProbs, step: Step) -> LogProbs:
+        freed = super().__call__(log_probs, step)
+        is_free = freed[..., jax.tree.leaves(self.end_token)[0], None] == 0
+        return jnp.where(is_free, freed, log_probs)
+
+
 class EndAfterSentences(struct.PyTreeNode):
     """The end token is free where sentence `count` ends, and no other sentence may follow it."""
 

@@ -23,7 +23,7 @@ from attaware_jax.methods import (
 from attaware_jax.models.model import Model
 from attaware_jax.models.tokenizer import Tokenized, Tokenizer
 from attaware_jax.search import Constraint, FinishedAndPast, Rescored, Sampling, Scorer, Search
-from attaware_jax.search.boundaries import Punctuation
+from attaware_jax.search.boundaries import MayEndAtSentence, Punctuation
 from attaware_jax.search.stopping import StoppingRule
 from attaware_jax.search.words import NoRepeatedWords, Words
 from attaware_jax.summarize.config import HEADROOM
@@ -32,7 +32,7 @@ from attaware_jax.summarize.styles import Blend
 from attaware_jax.summarize.vocabulary import punctuation_of, words_of
 from attaware_jax.text.sentences import unwrapped
 
-_PAST_THE_BUDGET, _KEPT_PER_BEAM = 1.3, 4
+_EARLIEST_END, _PAST_THE_BUDGET, _KEPT_PER_BEAM = 0.5, 1.3, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,29 +118,33 @@ class Request:
 
     def search(self, budget: Float[np.ndarray, "1 source"] | None, scorer: Scorer | None) -> Search:
         """`scorer` takes the place of the method's own."""
-        config, make_scorer = self.config, self.method.scorer
+        config, generation, make_scorer = self.config, self.model.generation, self.method.scorer
         assert make_scorer is not None
         scorer = make_scorer(config, budget, self.curve) if scorer is None else scorer
         for reward, weight in self.rewards:
             scorer = Rescored(scorer, reward, weight)
 
-        max_length, keep = config.max_length, None
+        max_length, keep, endings = config.max_length, None, list[Constraint]()
         if budget is not None and self.method.is_guided:  # A long budget raises the cap.
             wanted = math.ceil(HEADROOM * budget.sum()) + 1 if np.isfinite(budget.sum()) else 0
             max_length = min(max(wanted, max_length), config.longest_cap)
-        if budget is not None and (config.stopping == "past the budget" or self.ranks_by_overlap):
+            if generation.runs_on and self.stopping is None and self.options.stopping is None:
+                earliest = _EARLIEST_END * budget.sum(axis=-1)
+                endings = [MayEndAtSentence(self.punctuation, generation.eos_token_id, earliest)]
+        goes_past = config.stopping == "past the budget" or self.ranks_by_overlap or endings
+        if budget is not None and goes_past:
             stopping: StoppingRule = FinishedAndPast(_PAST_THE_BUDGET * budget.sum(axis=-1))
             keep = _KEPT_PER_BEAM * config.beams
         else:
             stopping = STOPPING_RULES[config.stopping](*config.traced("length_penalty"))
         return make_search(
-            self.model.generation,
+            generation,
             scorer,
             beams=config.beams,
             max_length=max_length,
             stopping=self.stopping or stopping,
             keep=self.keep or keep,
-            **self._constraint_options(),
+            **self._constraint_options(*endings),
         )
 
     def sampling(self) -> Sampling:
@@ -153,9 +157,9 @@ class Request:
             **self._constraint_options(),
         )
 
-    def _constraint_options(self) -> dict[str, Any]:
+    def _constraint_options(self, *first: Constraint) -> dict[str, Any]:
         config, [penalty] = self.config, self.config.traced("repetition_penalty")
-        size, constraints = config.no_repeat_ngram_size, self.constraints
+        size, constraints = config.no_repeat_ngram_size, (*first, *self.constraints)
         if size and self.has("spelling"):
             size, constraints = 0, (NoRepeatedWords(self.words, size), *constraints)
         return {

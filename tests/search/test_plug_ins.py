@@ -116,6 +116,8 @@ def test_where_a_sentence_may_end(written, likeliest, earliest, may_end):
     step = step_with(tokens + [0] * (6 - len(tokens)), len(tokens))
     found = _call(boundaries.EndAtSentence(PUNCTUATION, 0, earliest), log_probs, step)
     assert found[0, 0, 0] == (0 if may_end else -np.inf)
+    offered = _call(boundaries.MayEndAtSentence(PUNCTUATION, 0, earliest), log_probs, step)
+    np.testing.assert_array_equal(offered, found if may_end else log_probs)
 
 
 @pytest.mark.parametrize(
@@ -139,4 +141,6 @@ def test_a_wanted_sentence_is_offered_at_a_sentence_end_until_it_is_said(written
     assert [PIECES[token] for token in np.flatnonzero(found[0, 0] == 0)] == offered
 
 
-_call = jax.jit(lambda constraint, *arguments: constraint(*arguments))
+def _call(constraint, *arguments):
+    """Jitted for each class, as JAX's cache may confuse dataclasses with as many fields."""
+    return jax.jit(type(constraint).__call__)(constraint, *arguments)

@@ -3,11 +3,13 @@
 import json
 import shutil
 
+import jax.numpy as jnp
 import numpy as np
 import pytest
 
 import attaware_jax as aa
 from attaware_jax.cli.main import run
+from attaware_jax.search.boundaries import Punctuation
 from tests import random_families, texts, warned
 
 pytestmark = [warned.of_the_cap, warned.of("No predictor ships"), warned.of("summaries have")]
@@ -59,6 +61,24 @@ def test_every_budget_lies_on_the_document_alone(chat):
         assert summary.budget[in_text(summary)].all()
         assert not summary.budget[~in_text(summary)].any()
         assert summary.spent[in_text(summary)].sum() == pytest.approx(len(summary.tokens), 1e-4)
+
+
+@pytest.mark.parametrize(
+    ("length", "options", "may_end"),
+    [(16, {}, True), (24, {}, False), (16, {"stopping": "finished"}, False)],
+)
+def test_a_summary_may_end_with_a_sentence_past_half_its_budget(
+    chat, length, options, may_end, monkeypatch
+):
+    def at_the_tenth_step(self, log_probs, step):
+        return jnp.broadcast_to(step.t == 10, log_probs.shape[:-1])
+
+    monkeypatch.setattr(Punctuation, "ends_sentence", at_the_tenth_step)
+    is_text = in_text(chat.summarize(TEXT, **QUICK))
+    budget = is_text * length / is_text.sum()
+    own = {"beams": 3, "min_length": 9, "no_repeat_ngram_size": 5}  # Compiled for this test alone.
+    found = chat.summarize(TEXT, budget=budget, **QUICK, **own, **options).hypotheses
+    assert (sum(len(each.tokens) == 10 for each in found) == 3) == may_end
 
 
 def test_an_instruction_for_one_call_or_for_all(chat, chat_model, trained):
