@@ -23,7 +23,7 @@ SYSTEMS: dict[str, dict[str, Any]] = {
     "attention": {},
     "oracle": {"budget": "oracle"},
 }
-OTHER_BETAS = {f"attention, β = {beta}": {"beta": beta} for beta in (4, 40)}
+RIVALS = {"attention, β = 12": {"beta": 12}, "beam, 65 tokens": BEAM | {"length": 65}}
 CONSENSUS = {"consensus": {"method": "consensus"}}
 CONTROL = "beam at the budget's length"
 
@@ -45,7 +45,7 @@ def same_length(setup: Setup) -> dict[str, Any]:
 
 
 def quality(setup: Setup, split: str) -> None:
-    systems = SYSTEMS | (OTHER_BETAS if split == "validation" else CONSENSUS | same_length(setup))
+    systems = SYSTEMS | (RIVALS if split == "validation" else CONSENSUS | same_length(setup))
     scores, pairs = _scores(setup, split), setup.pairs("cnn_dailymail", split, ROWS[split])
     scores.run(setup, setup.summarizer(is_guarded=True), spaced(pairs), systems)
     for baseline in ("greedy", "beam", CONTROL if split == "test" else "attention"):

@@ -14,6 +14,7 @@ from train.news import TUNING_ROWS
 from train.shipping import ship_as
 
 _HELD_OUT = slice(ROWS["validation"], 128)  # Apart from the articles that choose the search.
+_DECODING = {"beta": 2.0, "gamma": 1.0, "no_repeat_ngram_size": 3}  # See `decode.chat validation`.
 
 
 def main(
@@ -39,7 +40,7 @@ def main(
         preset="ranking",
     )
     print(result)
-    result.predictor.noted(decoding=attaware_jax.Predictor.load("news").decoding).save(output)
+    result.predictor.noted(decoding=_DECODING).save(output)
     if ship:
         ship_as(PREDICTOR, output)
 

@@ -42,6 +42,12 @@ def test_a_shipped_predictor_is_small_and_names_its_model(name, pairs):
     assert sum(path.stat().st_size for path in (SHIPPED / name).iterdir()) < 5e6
 
 
+def test_the_chat_models_predictor_names_its_model_and_heads():
+    predictor = Predictor.load("news-smollm2")
+    assert predictor.model_name == "HuggingFaceTB/SmolLM2-360M-Instruct"
+    assert len(predictor.pooling) == 16
+
+
 def test_a_model_without_a_predictor_says_what_to_do(model):
     with pytest.raises(AttawareError, match="attaware train"):
         Summarizer.from_pretrained(model).summarize(DOCUMENTS[0], budget="predictor")

@@ -199,7 +199,7 @@ def test_the_oracle_is_taken_apart(data, model, predictor, tmp_path):
 
 @warned.of("")
 def test_a_chat_model_is_measured(data, chat_model, tmp_path, monkeypatch, capsys):
-    for table in ("SYSTEMS", "OTHER_BETAS", "CONSENSUS"):
+    for table in ("SYSTEMS", "RIVALS", "CONSENSUS"):
         monkeypatch.setattr(chat, table, {key: {"method": "beam"} for key in getattr(chat, table)})
     monkeypatch.setattr(chat, "WORDS", (3,))
     setup = Setup(data, tmp_path, limit=1, model=str(chat_model))
