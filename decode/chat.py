@@ -7,10 +7,9 @@ from typing import Any, Literal
 
 import tyro
 
-from attaware_jax.text.spacing import collapsed
 from decode.report import EXTRA, compare, interval, print_table, share
 from decode.scores import Scores
-from decode.setup import Pair, Setup
+from decode.setup import Setup, spaced
 from decode.steering import WHOLE
 
 MODEL, PREDICTOR = "HuggingFaceTB/SmolLM2-360M-Instruct", "news-smollm2"
@@ -26,11 +25,6 @@ SYSTEMS: dict[str, dict[str, Any]] = {
 RIVALS = {"attention, β = 12": {"beta": 12}, "beam, 65 tokens": BEAM | {"length": 65}}
 CONSENSUS = {"consensus": {"method": "consensus"}}
 CONTROL = "beam at the budget's length"
-
-
-def spaced(pairs: list[Pair]) -> list[Pair]:
-    """With white space as the default method reads it, so that all systems share one prompt."""
-    return [Pair(collapsed(document), summary) for document, summary in pairs]
 
 
 def _scores(setup: Setup, name: str) -> Scores:

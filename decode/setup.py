@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from attaware_jax import AttawareWarning, Summarizer
+from attaware_jax.text.spacing import collapsed
 
 RESULTS = Path(__file__).parent / "results"
 FIGURES = Path(__file__).parents[1] / "docs" / "figures"
@@ -80,6 +81,11 @@ def identify(predictor: str) -> str:
             tuned.pop("guarded_beta", None)  # The runs that pin a style have no safeguards.
             return " ".join([weights[:16], *(f"{key}={value:g}" for key, value in tuned.items())])
     return predictor
+
+
+def spaced(pairs: list[Pair]) -> list[Pair]:
+    """With each document's white space as the default method reads it."""
+    return [Pair(collapsed(document), summary) for document, summary in pairs]
 
 
 def read_pairs(data: Path | None, name: str, split: str, count: int | None = None) -> list[Pair]:

@@ -8,8 +8,8 @@ from pathlib import Path
 import tyro
 
 import attaware_jax
-from decode.chat import MODEL, PREDICTOR, ROWS, spaced
-from decode.setup import read_pairs
+from decode.chat import MODEL, PREDICTOR, ROWS
+from decode.setup import read_pairs, spaced
 from train.news import TUNING_ROWS
 from train.shipping import ship_as
 

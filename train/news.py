@@ -10,8 +10,7 @@ from typing import Any, Literal
 import tyro
 
 import attaware_jax
-from attaware_jax.text.spacing import collapsed
-from decode.setup import Pair, Precision, read_pairs
+from decode.setup import Pair, Precision, read_pairs, spaced
 from train.shipping import ship_as
 
 TUNING_ROWS = 200
@@ -49,11 +48,13 @@ def main(
         for split in ("validation", "train", "validation_extra")
     )
     chosen = mostly_daily_mail(validation[TUNING_ROWS:] + train + extra)[:pairs]
-    spaced = collapsed if recipe == "news2" else str  # As the default method reads them.
+    held_out = validation[:TUNING_ROWS]
+    if recipe == "news2":
+        chosen, held_out = spaced(chosen), spaced(held_out)
     result = attaware_jax.train(
-        [(spaced(document), summary) for document, summary in chosen],
+        chosen,
         output,
-        validation=[(spaced(document), summary) for document, summary in validation[:TUNING_ROWS]],
+        validation=held_out,
         model=model,
         precision=precision,
         cache=cache,
