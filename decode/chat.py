@@ -1,6 +1,7 @@
 """A chat model: budgets beside plain search, and `length` beside what a prompt alone achieves.
 
-Run `validation` before `test`, whose same-length control it chooses.
+`validation` chooses the settings and the same-length control. `default` tries them on validation
+articles that chose nothing, to see whether the budget should be on by default.
 """
 
 from typing import Any, Literal
@@ -13,7 +14,7 @@ from decode.setup import Setup, spaced
 from decode.steering import WHOLE
 
 MODEL, PREDICTOR = "HuggingFaceTB/SmolLM2-360M-Instruct", "news-smollm2"
-ROWS = {"validation": 96, "test": 200, "lengths": 32}
+ROWS = {"validation": 32, "default": 96, "test": 200, "lengths": 32}
 WORDS = (30, 60, 100)
 BEAM = {"method": "beam", "beams": 4}
 SYSTEMS: dict[str, dict[str, Any]] = {
@@ -38,12 +39,20 @@ def same_length(setup: Setup) -> dict[str, Any]:
     return {CONTROL: BEAM | {"length": round(scores.mean("attention", "tokens"))}}
 
 
-def quality(setup: Setup, split: str) -> None:
-    systems = SYSTEMS | (RIVALS if split == "validation" else CONSENSUS | same_length(setup))
-    scores, pairs = _scores(setup, split), setup.pairs("cnn_dailymail", split, ROWS[split])
-    scores.run(setup, setup.summarizer(is_guarded=True), spaced(pairs), systems)
-    for baseline in ("greedy", "beam", CONTROL if split == "test" else "attention"):
-        compare(scores, list(dict.fromkeys([baseline, *systems])), EXTRA)
+def quality(setup: Setup, experiment: str) -> None:
+    split, first = "validation", 0
+    if experiment == "validation":
+        systems = SYSTEMS | RIVALS
+    elif experiment == "default":
+        systems, first = {"beam": BEAM, "attention": {}} | same_length(setup), ROWS["validation"]
+    else:
+        systems, split = SYSTEMS | CONSENSUS | same_length(setup), "test"
+    pairs = spaced(setup.pairs("cnn_dailymail", split, ROWS[experiment]))
+    scores = _scores(setup, experiment)
+    scores.run(setup, setup.summarizer(is_guarded=True), pairs, systems, first)
+    for baseline in ("greedy", "beam", CONTROL, "beam, 65 tokens"):
+        if baseline in systems:
+            compare(scores, list(dict.fromkeys([baseline, *systems])), EXTRA)
 
 
 def lengths(setup: Setup) -> None:
@@ -79,7 +88,7 @@ def lengths(setup: Setup) -> None:
 
 
 def main(
-    experiment: tyro.conf.Positional[Literal["validation", "test", "lengths"]],
+    experiment: tyro.conf.Positional[Literal["validation", "default", "test", "lengths"]],
     setup: tyro.conf.OmitArgPrefixes[Setup],
 ) -> None:
     return lengths(setup) if experiment == "lengths" else quality(setup, experiment)
