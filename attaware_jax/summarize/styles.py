@@ -1,6 +1,8 @@
 """Predictors chosen by name for one call, alone or blended."""
 
+import json
 import os
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from pathlib import Path
@@ -49,9 +51,15 @@ def _predictor(name: Any) -> Predictor:
             if folder and os.path.isfile(folder / RECORD):
                 return _load(folder.resolve(), (folder / RECORD).stat().st_mtime_ns)
     raise AttawareError(
-        f"Unknown style {shown(name)}. Choose from {', '.join(shipped())}, "
-        "or give a predictor's folder."
+        f"Unknown style {shown(name)}. Choose from {_choices()}; or give a predictor's folder."
     )
+
+
+def _choices() -> str:
+    by_model = defaultdict(list)
+    for name, folder in shipped().items():
+        by_model[json.loads((folder / RECORD).read_bytes())["base_model"]["name"]].append(name)
+    return "; ".join(f"{', '.join(names)} for {model}" for model, names in by_model.items())
 
 
 @lru_cache(maxsize=16)

@@ -98,7 +98,7 @@ def test_styles_blend_by_their_weights(summarizer, predictor, tmp_path):
         (TEXT, {"length": 30, "max_length": 20}, "allow 0 to 19"),
         (TEXT, {"length": 500}, "allow 0 to 127"),
         (TEXT, {"lenght": 5}, "Did you mean 'length'"),
-        (TEXT, {"style": "team/haiku"}, "Unknown style.*news"),
+        (TEXT, {"style": "team/haiku"}, "Unknown style.*news2.* for facebook.*; news-smollm2 for"),
         (TEXT, {"style": "news"}, "cannot read"),
         (TEXT, {"style": {}}, "sum to 0"),
         ([TEXT, "No match."], {"focus": "bell"}, "Document 1"),
