@@ -68,7 +68,12 @@ def converse(*arguments: str) -> Iterator[Callable[[Any], Any]]:
         def ask(question: Any) -> Any:
             assert process.stdout is not None
             print(json.dumps(question), file=process.stdin, flush=True)
-            return json.loads(process.stdout.readline())
+            if not (answer := process.stdout.readline()):
+                raise SystemExit(
+                    f"A system's process ended with status {process.wait()}. "
+                    "If memory ran out (-9), try smaller batches."
+                )
+            return json.loads(answer)
 
         yield ask
         process.kill()
