@@ -1,7 +1,7 @@
 """A chat model: budgets beside plain search, and `length` beside what a prompt alone achieves.
 
-`validation` chooses the settings and the same-length control. `default` tries them on validation
-articles that chose nothing, to see whether the budget should be on by default.
+`validation` chooses the settings and the same-length control. `default` and `lengths` try them on
+the validation articles that follow, which chose nothing.
 """
 
 from typing import Any, Literal
@@ -14,7 +14,7 @@ from decode.setup import Setup, spaced
 from decode.steering import WHOLE
 
 MODEL, PREDICTOR = "HuggingFaceTB/SmolLM2-360M-Instruct", "news-smollm2"
-ROWS = {"validation": 32, "default": 96, "test": 200, "lengths": 32}
+ROWS = {"validation": 32, "default": 96, "test": 200, "lengths": 64}
 WORDS = (30, 60, 100)
 BEAM = {"method": "beam", "beams": 4}
 SYSTEMS: dict[str, dict[str, Any]] = {
@@ -68,7 +68,7 @@ def lengths(setup: Setup) -> None:
         systems, asked = systems | own, asked | dict.fromkeys(own, count)
     scores, summarizer = _scores(setup, "lengths"), setup.summarizer(is_guarded=True)
     pairs = spaced(setup.pairs("cnn_dailymail", "validation", ROWS["lengths"]))
-    for rows, chunk in scores.chunks(setup, pairs, list(systems)):
+    for rows, chunk in scores.chunks(setup, pairs, list(systems), ROWS["validation"]):
         found = summarizer.compare([pair.document for pair in chunk], systems)
         scores.add(rows, chunk, found)
         for name, summaries in found.items():

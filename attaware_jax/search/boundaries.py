@@ -1,5 +1,7 @@
 """Constraints that act where a sentence ends: they end the summary, or open the next."""
 
+import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
@@ -8,11 +10,12 @@ from flax import struct
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from attaware_jax.search.constraints import LogProbs
-from attaware_jax.search.loop import EndTokens, Step, per_document, recent_tokens, take
+from attaware_jax.search.loop import EndTokens, Step, append, per_document, recent_tokens, take
 
 Positions = Bool[Array, "document beam position"]
 
 _SAID = 0.5  # A sentence is in a beam that has this share of its own tokens.
+_PLAUSIBLE = 0.01  # A stop less likely than this would break its sentence off.
 
 
 class Punctuation(NamedTuple):
@@ -72,6 +75,23 @@ class MayEndAtSentence(EndAtSentence):
         freed = super().__call__(log_probs, step)
         is_free = freed[..., jax.tree.leaves(self.end_token)[0], None] == 0
         return jnp.where(is_free, freed, log_probs)
+
+
+class OfferStop(struct.PyTreeNode):
+    """A stop that the model finds plausible costs no more than the length at which it would fall.
+
+    The offer is `weight · nearness`, as a finished beam's reward is.
+    """
+
+    punctuation: Punctuation
+    nearness: Callable[[Step], Float[Array, "document beam"]]
+    weight: Float[ArrayLike, "#document"]
+
+    def __call__(self, log_probs: LogProbs, step: Step) -> LogProbs:
+        stops = jnp.asarray(self.punctuation.stop)
+        offer = per_document(self.weight) * self.nearness(append(step, stops.argmax(1)[:, None]))
+        is_plausible = stops[:, None] & (log_probs > math.log(_PLAUSIBLE))
+        return jnp.where(is_plausible, jnp.maximum(log_probs, offer[..., None]), log_probs)
 
 
 class EndAfterSentences(struct.PyTreeNode):

@@ -10,7 +10,7 @@ import numpy as np
 from attaware_jax.errors import AttawareError
 from attaware_jax.models.tokenizer import Tokenized
 from attaware_jax.search import EnoughFinished, FinishedAndPast
-from attaware_jax.search.boundaries import EndAfterSentences, EndAtSentence
+from attaware_jax.search.boundaries import EndAfterSentences, EndAtSentence, OfferStop
 from attaware_jax.search.scorers import NearLength, nearness
 from attaware_jax.search.words import NearWords
 from attaware_jax.summarize.request import Request
@@ -22,6 +22,7 @@ _EARLIEST, _LATEST, _NEARNESS_WEIGHT = 0.75, 1.2, 10.0
 # Shorter ones stand by, in case the source runs out.
 _EARLIEST_SPARE, _LATEST_IN_WORDS, _KEPT_PER_BEAM = 0.5, 1.3, 6
 _USUAL_SENTENCE, _LONG_SENTENCE = 18, 50  # Tokens.
+_FEW_SENTENCES = 60  # Tokens. A chat model's long sentences seldom end near so short a length.
 
 
 def length(request: Request, given: Any) -> Request:
@@ -32,15 +33,21 @@ def length(request: Request, given: Any) -> Request:
     tokens = tokens_asked(request, [request.source], asked)
     _check_range(request, tokens)
     filled = min(tokens, max(request.size, request.options.min_length or 0))
-    if not is_guarded or unit == "tokens":
-        return aim(request, filled if is_guarded else tokens)
-    words = np.array([asked * filled / tokens], np.float32)
-    first = len(request.model.generation.forced_inputs)
-    return replace(
-        aim(request, filled),
-        rewards=(*request.rewards, (NearWords(request.words, words, first), _NEARNESS_WEIGHT)),
-        stopping=FinishedAndPast(np.array([_LATEST_IN_WORDS * filled], np.float32)),
-    )
+    if not is_guarded:
+        return aim(request, tokens)
+    request = aim(request, filled)
+    if unit == "words":
+        words = np.array([asked * filled / tokens], np.float32)
+        near = NearWords(request.words, words, len(request.model.generation.forced_inputs))
+        request = replace(
+            request,
+            rewards=(*request.rewards, (near, _NEARNESS_WEIGHT)),
+            stopping=FinishedAndPast(np.array([_LATEST_IN_WORDS * filled], np.float32)),
+        )
+    if request.model.generation.runs_on and filled < _FEW_SENTENCES:
+        offer = OfferStop(request.punctuation, *request.rewards[-1])
+        request = replace(request, constraints=(*request.constraints, offer))
+    return request
 
 
 def tokens_asked(request: Request, sources: Sequence[Tokenized], asked: Any) -> float:

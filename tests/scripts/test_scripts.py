@@ -202,14 +202,16 @@ def test_a_chat_model_is_measured(data, chat_model, tmp_path, monkeypatch, capsy
     for table in ("SYSTEMS", "RIVALS", "CONSENSUS"):
         monkeypatch.setattr(chat, table, {key: {"method": "beam"} for key in getattr(chat, table)})
     monkeypatch.setattr(chat, "WORDS", (3,))
-    setup = Setup(data, tmp_path, limit=1, model=str(chat_model))
+    monkeypatch.setattr(chat, "ROWS", {"validation": 1, "default": 2, "test": 1, "lengths": 2})
+    setup = Setup(data, tmp_path, model=str(chat_model))
     with pytest.raises(SystemExit, match="validation` first"):
         chat.main("test", setup)
-    for experiment in ("validation", "test", "lengths"):
+    for experiment in chat.ROWS:
         chat.main(experiment, setup)
     tuned, tested = (Scores(tmp_path / "chat", split) for split in ("validation", "test"))
     assert tested.lines.keys() == {*chat.SYSTEMS, "consensus", chat.CONTROL}
     assert tested.record[f"system {chat.CONTROL}"]["length"] == tuned.mean("attention", "tokens")
+    assert Scores(tmp_path / "chat", "default").lines["attention"].keys() == {1}
     assert "| prompt for 3 |" in capsys.readouterr().out
 
 

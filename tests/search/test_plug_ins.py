@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from attaware_jax.search import boundaries, constraints
 from attaware_jax.search.loop import Step
 from attaware_jax.search.scorers import AttentionAware, attention_score, mean_length_reward
-from attaware_jax.summarize.vocabulary import punctuation
+from attaware_jax.search.words import NearWords
+from attaware_jax.summarize.vocabulary import punctuation, words
 
 
 def test_the_hand_worked_attention_scores():
@@ -118,6 +119,18 @@ def test_where_a_sentence_may_end(written, likeliest, earliest, may_end):
     assert found[0, 0, 0] == (0 if may_end else -np.inf)
     offered = _call(boundaries.MayEndAtSentence(PUNCTUATION, 0, earliest), log_probs, step)
     np.testing.assert_array_equal(offered, found if may_end else log_probs)
+
+
+@pytest.mark.parametrize(
+    ("asked", "log_prob", "expected"),
+    [(2, -4, 0), (2, -5, -5), (2, -np.inf, -np.inf), (2.5, -4, -2), (2.5, -1, -1), (9, -4, -4)],
+)
+def test_a_plausible_stop_costs_no_more_than_its_miss_in_length(asked, log_prob, expected):
+    near = NearWords(words([piece.encode() for piece in PIECES]), np.float32([asked]), 1)
+    step = step_with([1, 2, 3, 1, 1, 1], t=4)  # "US in", after a start token that opens a word.
+    log_probs = jnp.full((1, 1, len(PIECES)), log_prob, float)
+    found = _call(boundaries.OfferStop(PUNCTUATION, near, 10.0), log_probs, step)
+    np.testing.assert_allclose(found, log_probs.at[..., PIECES.index(".")].set(expected), 1e-6)
 
 
 @pytest.mark.parametrize(

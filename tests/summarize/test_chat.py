@@ -9,6 +9,7 @@ import pytest
 
 import attaware_jax as aa
 from attaware_jax.cli.main import run
+from attaware_jax.search import boundaries
 from attaware_jax.search.boundaries import Punctuation
 from tests import random_families, texts, warned
 
@@ -79,6 +80,13 @@ def test_a_summary_may_end_with_a_sentence_past_half_its_budget(
     own = {"beams": 3, "min_length": 9, "no_repeat_ngram_size": 5}  # Compiled for this test alone.
     found = chat.summarize(TEXT, budget=budget, **QUICK, **own, **options).hypotheses
     assert (sum(len(each.tokens) == 10 for each in found) == 3) == may_end
+
+
+def test_a_stop_is_offered_at_a_short_length(chat, monkeypatch):
+    monkeypatch.setattr(boundaries, "_PLAUSIBLE", 1e-30)  # Random weights find no stop plausible.
+    found = chat.summarize(TEXT, method="beam", beams=5, length=12, max_length=40)
+    assert len(found.tokens) == 12
+    assert chat.tokenizer.pieces[found.tokens[-2]] in (b".", b"!", b"?")
 
 
 def test_an_instruction_for_one_call_or_for_all(chat, chat_model, trained):
