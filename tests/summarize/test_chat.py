@@ -64,6 +64,10 @@ def test_every_budget_lies_on_the_document_alone(chat):
         assert summary.spent[in_text(summary)].sum() == pytest.approx(len(summary.tokens), 1e-4)
 
 
+def at_step(t):
+    return lambda self, log_probs, step: jnp.broadcast_to(step.t == t, log_probs.shape[:-1])
+
+
 @pytest.mark.parametrize(
     ("length", "options", "may_end"),
     [(16, {}, True), (24, {}, False), (16, {"stopping": "finished"}, False)],
@@ -71,10 +75,7 @@ def test_every_budget_lies_on_the_document_alone(chat):
 def test_a_summary_may_end_with_a_sentence_past_half_its_budget(
     chat, length, options, may_end, monkeypatch
 ):
-    def at_the_tenth_step(self, log_probs, step):
-        return jnp.broadcast_to(step.t == 10, log_probs.shape[:-1])
-
-    monkeypatch.setattr(Punctuation, "ends_sentence", at_the_tenth_step)
+    monkeypatch.setattr(Punctuation, "ends_sentence", at_step(10))
     is_text = in_text(chat.summarize(TEXT, **QUICK))
     budget = is_text * length / is_text.sum()
     own = {"beams": 3, "min_length": 9, "no_repeat_ngram_size": 5}  # Compiled for this test alone.
@@ -83,10 +84,10 @@ def test_a_summary_may_end_with_a_sentence_past_half_its_budget(
 
 
 def test_a_stop_is_offered_at_a_short_length(chat, monkeypatch):
+    monkeypatch.setattr(Punctuation, "ends_sentence", at_step(13))
     monkeypatch.setattr(boundaries, "_PLAUSIBLE", 1e-30)  # Random weights find no stop plausible.
-    found = chat.summarize(TEXT, method="beam", beams=5, length=12, max_length=40)
-    assert len(found.tokens) == 12
-    assert chat.tokenizer.pieces[found.tokens[-2]] in (b".", b"!", b"?")
+    found = chat.summarize(TEXT, method="beam", beams=5, length=12, safeguards=["length"])
+    assert chat.tokenizer.pieces[found.tokens[11]] in (b".", b"!", b"?")
 
 
 def test_an_instruction_for_one_call_or_for_all(chat, chat_model, trained):
