@@ -13,7 +13,7 @@ from decode.setup import read_pairs, spaced
 from train.news import TUNING_ROWS
 from train.shipping import ship_as
 
-_HELD_OUT = slice(ROWS["validation"], 128)  # Apart from the articles that choose the search.
+_HELD_OUT = slice(ROWS["default"], 128)  # Apart from the articles that choose the search.
 _DECODING = {"beta": 2.0, "gamma": 1.0, "no_repeat_ngram_size": 3}  # See `decode.chat validation`.
 
 
