@@ -1,6 +1,5 @@
 """Predictors chosen by name for one call, alone or blended."""
 
-import json
 import os
 from collections import defaultdict
 from collections.abc import Callable, Mapping
@@ -8,8 +7,16 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from attaware_jax.budgets.predictor import FIRST_DEFAULT, RECORD, Predictor, Unnamed, shipped
+from attaware_jax.budgets.predictor import (
+    FIRST_DEFAULT,
+    FORMAT_VERSION,
+    RECORD,
+    Predictor,
+    Unnamed,
+    shipped,
+)
 from attaware_jax.errors import AttawareError
+from attaware_jax.files import read_record
 from attaware_jax.models.encoded import Encoded
 from attaware_jax.models.model import Model
 from attaware_jax.summarize.config import safeguards_of
@@ -58,7 +65,8 @@ def _predictor(name: Any) -> Predictor:
 def _choices() -> str:
     by_model = defaultdict(list)
     for name, folder in shipped().items():
-        by_model[json.loads((folder / RECORD).read_bytes())["base_model"]["name"]].append(name)
+        record = read_record(folder / RECORD, "predictor", FORMAT_VERSION)
+        by_model[record["base_model"]["name"]].append(name)
     return "; ".join(f"{', '.join(names)} for {model}" for model, names in by_model.items())
 
 
