@@ -46,10 +46,13 @@ def quality(setup: Setup, experiment: str) -> None:
     elif experiment == "default":
         systems, first = {"beam": BEAM, "attention": {}} | same_length(setup), ROWS["validation"]
     else:
-        systems, split = SYSTEMS | CONSENSUS | same_length(setup), "test"
+        systems, split = SYSTEMS | same_length(setup), "test"
     pairs = spaced(setup.pairs("cnn_dailymail", split, ROWS[experiment]))
-    scores = _scores(setup, experiment)
-    scores.run(setup, setup.summarizer(is_guarded=True), pairs, systems, first)
+    scores, summarizer = _scores(setup, experiment), setup.summarizer(is_guarded=True)
+    scores.run(setup, summarizer, pairs, systems, first)
+    if experiment == "test":  # Last, as it takes longer than all the others.
+        scores.run(setup, summarizer, pairs, CONSENSUS)
+        systems |= CONSENSUS
     for baseline in ("greedy", "beam", CONTROL, "beam, 65 tokens"):
         if baseline in systems:
             compare(scores, list(dict.fromkeys([baseline, *systems])), EXTRA)
