@@ -100,23 +100,29 @@ def read_integers(stored: Num[Array, "*shape"]) -> Int8[Array, "*shape"]:
     return (stored ^ np.uint8(_UNSIGNED_ZERO) if is_shifted else stored).astype(jnp.int8)
 
 
+def types_with_a_cpu_kernel() -> list[Any]:
+    """The types for int8 weights that the installed XLA multiplies well. All give the same sums."""
+    # Earlier integer products are plain loops, and from jax 0.8.1 to 0.10.0 the uint8 one raises.
+    since = {jnp.int8: (0, 8, 1), jnp.uint8: (0, 10, 1), jnp.float32: ()}
+    return [dtype for dtype, version in since.items() if jax.__version_info__ >= version]
+
+
 @cache
 def fastest_integer_type(device: Any) -> Any:
-    """The type in which this device best multiplies int8 weights. All give the same sums.
+    """The type in which this device best multiplies int8 weights.
 
     It is timed, as it turns on both the processor and the kernels of the installed XLA. Those
-    before jax 0.12 use VNNI only for uint8, and the oldest have no fast integer product at all.
+    before jax 0.12 use VNNI only for uint8.
     """
     if device.platform != "cpu":
         return jnp.int8
     x, weight = (jax.device_put(np.ones((rows, 1024), np.int8), device) for rows in (64, 1024))
 
-    handicaps = {jnp.int8: 1, jnp.uint8: _CLEARLY_FASTER, jnp.float32: _CLEARLY_FASTER}
-
-    def seconds(dtype: Any) -> float:
+    def cost(dtype: Any) -> float:
         run = partial(jax.jit(project), x, store_integers(weight, dtype))
-        return min(timeit.repeat(lambda: run().block_until_ready(), number=1, repeat=4))
+        seconds = min(timeit.repeat(lambda: run().block_until_ready(), number=1, repeat=4))
+        return seconds if dtype == jnp.int8 else _CLEARLY_FASTER * seconds
 
     # In turns, so that another program's burst of work does not fall on one type alone.
-    trials = [(handicaps[dtype] * seconds(dtype), dtype) for dtype in [*handicaps] * 4]
+    trials = [(cost(dtype), dtype) for dtype in types_with_a_cpu_kernel() * 4]
     return min(trials, key=lambda trial: trial[0])[1]

@@ -24,7 +24,7 @@ def test_skipping_rows_leaves_the_live_ones_as_they_were(live):
 
 
 @pytest.mark.parametrize("rows", [1, 21, 129])
-@pytest.mark.parametrize("dtype", [jnp.int8, jnp.uint8, jnp.float32])
+@pytest.mark.parametrize("dtype", dict.fromkeys([jnp.int8, *products.types_with_a_cpu_kernel()]))
 def test_every_type_for_int8_weights_gives_the_exact_sums(rows, dtype):
     values = np.random.RandomState(0).randint(-127, 128, (rows + 5, 64))
     x, weight = jnp.split(jnp.array(values, jnp.int8), [rows])
@@ -34,9 +34,28 @@ def test_every_type_for_int8_weights_gives_the_exact_sums(rows, dtype):
     np.testing.assert_array_equal(found, values[:rows] @ values[rows:].T)
 
 
+@pytest.mark.skipif(jax.__version_info__ < (0, 10, 1), reason="XLA does not name the kernel")
 @pytest.mark.parametrize("rows", [32, 256])
-def test_the_type_chosen_for_int8_weights_is_one_that_xla_has_a_kernel_for(rows):
-    dtype = products.fastest_integer_type(jax.devices("cpu")[0])
-    x, weight = jnp.ones((rows, 1024), jnp.int8), jnp.ones((1024, 1024), dtype)
-    text = jax.jit(products.project).lower(x, weight).compile().as_text()
-    assert dtype == jnp.float32 or "__ynn_fusion" in text
+@pytest.mark.parametrize("dtype", [jnp.int8, jnp.uint8])
+def test_integer_products_reach_xlas_cpu_kernel(rows, dtype):
+    with jax.default_device(jax.devices("cpu")[0]):
+        x, weight = jnp.ones((rows, 1024), jnp.int8), jnp.ones((1024, 1024), dtype)
+        assert "__ynn_fusion" in jax.jit(products.project).lower(x, weight).compile().as_text()
+
+
+@pytest.mark.parametrize(
+    ("version", "seconds", "chosen"),
+    [
+        ((0, 7, 2), {"int8": 1, "uint8": 1, "float32": 9}, jnp.float32),
+        ((0, 10, 0), {"int8": 4, "uint8": 1, "float32": 4}, jnp.int8),
+        ((0, 10, 1), {"int8": 4, "uint8": 1, "float32": 4}, jnp.uint8),
+        ((0, 10, 1), {"int8": 4, "uint8": 3, "float32": 3}, jnp.int8),
+        ((0, 10, 1), {"int8": 4, "uint8": 4, "float32": 2}, jnp.float32),
+    ],
+)
+def test_the_clock_chooses_only_among_types_with_a_kernel(monkeypatch, version, seconds, chosen):
+    monkeypatch.setattr(jax, "__version_info__", version)
+    # Each product returns the time that it is to have taken.
+    monkeypatch.setattr(products, "project", lambda _, weight: seconds[weight.dtype.name])
+    monkeypatch.setattr(products.timeit, "repeat", lambda run, **_: [int(run())])
+    assert products.fastest_integer_type.__wrapped__(jax.devices("cpu")[0]) == chosen
