@@ -25,7 +25,7 @@ def split(tokenizer: Tokenizer, positions: int, text: str) -> list[Tokenized]:
         _, cut, spans = tokenizer.tokenize(ahead)
         end = start + len(ahead)
         if cut or end < ends[-1]:
-            starts = np.append(start, start + spans[spans[:, 1] > 0, 0])
+            starts = start + np.r_[0, spans[spans[:, 1] > 0, 0]]
             share = int(max(left, 1) / math.ceil(max(left, 1) / (_FILL * (positions - overhead))))
             end = max(int(starts[-1]), start + 1) if cut else end
             borders = ends[bisect_right(ends, start) : bisect_right(ends, end)]
