@@ -116,6 +116,9 @@ def fastest_integer_type(device: Any) -> Any:
     """
     if device.platform != "cpu":
         return jnp.int8
+    types = types_with_a_cpu_kernel()
+    if len(types) == 1:
+        return types[0]
     x, weight = (jax.device_put(np.ones((rows, 1024), np.int8), device) for rows in (64, 1024))
 
     def cost(dtype: Any) -> float:
@@ -124,5 +127,5 @@ def fastest_integer_type(device: Any) -> Any:
         return seconds if dtype == jnp.int8 else _CLEARLY_FASTER * seconds
 
     # In turns, so that another program's burst of work does not fall on one type alone.
-    trials = [(cost(dtype), dtype) for dtype in types_with_a_cpu_kernel() * 4]
+    trials = [(cost(dtype), dtype) for dtype in types * 4]
     return min(trials, key=lambda trial: trial[0])[1]

@@ -46,7 +46,7 @@ def test_integer_products_reach_xlas_cpu_kernel(rows, dtype):
 @pytest.mark.parametrize(
     ("version", "seconds", "chosen"),
     [
-        ((0, 7, 2), {"int8": 1, "uint8": 1, "float32": 9}, jnp.float32),
+        ((0, 7, 2), {}, jnp.float32),  # The only one, so nothing may be timed.
         ((0, 10, 0), {"int8": 4, "uint8": 1, "float32": 4}, jnp.int8),
         ((0, 10, 1), {"int8": 4, "uint8": 1, "float32": 4}, jnp.uint8),
         ((0, 10, 1), {"int8": 4, "uint8": 3, "float32": 3}, jnp.int8),
