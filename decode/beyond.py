@@ -35,7 +35,7 @@ def main(
     else:  # These rows belong to the headline too, which then need not encode them again.
         scores, rows = paper.PaperScores(setup.results, paper.TEST), TEST_ROWS
         systems = paper.headline_systems(setup.settings()["cnn_dailymail"]) | TESTED
-    pairs = setup.pairs("cnn_dailymail", split, rows.stop)
+    pairs = setup.pairs("cnn_dailymail", split, rows.stop, rows.start)
     scores.run(setup, setup.summarizer(), pairs, systems, first=rows.start)
 
 

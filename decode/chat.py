@@ -47,15 +47,16 @@ def quality(setup: Setup, experiment: str) -> None:
         systems, first = {"beam": BEAM, "attention": {}} | same_length(setup), ROWS["validation"]
     else:
         systems, split = SYSTEMS | same_length(setup), "test"
-    pairs = spaced(setup.pairs("cnn_dailymail", split, ROWS[experiment]))
+    pairs = spaced(setup.pairs("cnn_dailymail", split, ROWS[experiment], first))
     scores, summarizer = _scores(setup, experiment), setup.summarizer(is_guarded=True)
     scores.run(setup, summarizer, pairs, systems, first)
-    if experiment == "test":  # Last, as it takes longer than all the others.
-        scores.run(setup, summarizer, pairs, CONSENSUS)
-        systems |= CONSENSUS
     for baseline in ("greedy", "beam", CONTROL, "beam, 65 tokens"):
         if baseline in systems:
             compare(scores, list(dict.fromkeys([baseline, *systems])), EXTRA)
+    if experiment == "test":  # Apart, as it is so slow that it may have fewer rows than the others.
+        scores.run(setup, summarizer, pairs, CONSENSUS)
+        for baseline in ("beam", CONTROL, "attention"):
+            compare(scores, [baseline, *CONSENSUS], EXTRA)
 
 
 def lengths(setup: Setup) -> None:
@@ -70,8 +71,9 @@ def lengths(setup: Setup) -> None:
         }
         systems, asked = systems | own, asked | dict.fromkeys(own, count)
     scores, summarizer = _scores(setup, "lengths"), setup.summarizer(is_guarded=True)
-    pairs = spaced(setup.pairs("cnn_dailymail", "validation", ROWS["lengths"]))
-    for rows, chunk in scores.chunks(setup, pairs, list(systems), ROWS["validation"]):
+    first = ROWS["validation"]
+    pairs = spaced(setup.pairs("cnn_dailymail", "validation", ROWS["lengths"], first))
+    for rows, chunk in scores.chunks(setup, pairs, list(systems), first):
         found = summarizer.compare([pair.document for pair in chunk], systems)
         scores.add(rows, chunk, found)
         for name, summaries in found.items():

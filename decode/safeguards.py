@@ -79,7 +79,7 @@ def news(setup: Setup, load: Load) -> None:
 def xsum(setup: Setup, load: Load) -> None:
     scores, style = _scores(setup, "xsum"), {"style": STYLE}
     systems = {"beam": BEAM, "0.1": style | EARLIER, "0.2": style}
-    pairs = setup.pairs("xsum", "validation", XSUM_ROWS.stop)[XSUM_ROWS.start :]
+    pairs = setup.pairs("xsum", "validation", XSUM_ROWS.stop, XSUM_ROWS.start)[XSUM_ROWS.start :]
     _run(setup, load, scores, pairs, systems)
     _report_invention(scores)
 

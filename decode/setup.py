@@ -61,8 +61,9 @@ class Setup:
             self.model, predictor=self.predictor, precision=self.precision
         )
 
-    def pairs(self, name: str, split: str, count: int) -> list[Pair]:
-        return read_pairs(self.data, name, split, min(count, self.limit or count))
+    def pairs(self, name: str, split: str, count: int, first: int = 0) -> list[Pair]:
+        """The split's first `count`. The limit counts from `first`, the experiment's first row."""
+        return read_pairs(self.data, name, split, min(count, first + (self.limit or count)))
 
     def settings(self) -> dict[str, Any]:
         """What `decode.baselines` chose on validation data."""

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from attaware_jax import Predictor, Summarizer, load
+from benchmarks.processes import converse
 from decode import (
     baselines,
     beyond,
@@ -202,8 +203,8 @@ def test_a_chat_model_is_measured(data, chat_model, tmp_path, monkeypatch, capsy
     for table in ("SYSTEMS", "RIVALS", "CONSENSUS"):
         monkeypatch.setattr(chat, table, {key: {"method": "beam"} for key in getattr(chat, table)})
     monkeypatch.setattr(chat, "WORDS", (3,))
-    monkeypatch.setattr(chat, "ROWS", {"validation": 1, "default": 2, "test": 1, "lengths": 2})
-    setup = Setup(data, tmp_path, model=str(chat_model))
+    monkeypatch.setattr(chat, "ROWS", {"validation": 1, "default": 3, "test": 2, "lengths": 3})
+    setup = Setup(data, tmp_path, limit=1, model=str(chat_model))
     with pytest.raises(SystemExit, match="validation` first"):
         chat.main("test", setup)
     for experiment in chat.ROWS:
@@ -212,7 +213,25 @@ def test_a_chat_model_is_measured(data, chat_model, tmp_path, monkeypatch, capsy
     assert tested.lines.keys() == {*chat.SYSTEMS, "consensus", chat.CONTROL}
     assert tested.record[f"system {chat.CONTROL}"]["length"] == tuned.mean("attention", "tokens")
     assert Scores(tmp_path / "chat", "default").lines["attention"].keys() == {1}
+    assert Scores(tmp_path / "chat", "lengths").lines["length=3"].keys() == {1}
     assert "| prompt for 3 |" in capsys.readouterr().out
+
+    for rows in tested.lines.values():
+        rows[1] = rows[0]
+    del tested.lines["consensus"][1]
+    tested.save()
+    chat.main("test", setup)
+    tables = capsys.readouterr().out.strip().split("\n\n")
+    sizes = {("| consensus |" in table, table.split()[1]) for table in tables}
+    assert sizes == {(False, "2"), (True, "1")}
+
+
+def test_a_benchmark_says_when_a_systems_process_is_killed():
+    program = "import os; print(2 * int(input()), flush=True); input(); os.kill(os.getpid(), 9)"
+    with converse("-c", program) as ask:
+        assert ask(21) == 42
+        with pytest.raises(SystemExit, match=r"status -9\. .* smaller batches"):
+            ask(1)
 
 
 def test_the_judge_is_shown_the_sentences_that_have_the_summarys_words():
