@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import tyro
 
-from decode.report import EXTRA, compare, interval, print_table, share
+from decode.report import EXTRA, compare, interval, print_table, share, weighted
 from decode.scores import Scores
 from decode.setup import Setup, spaced
 from decode.steering import WHOLE
@@ -53,7 +53,13 @@ def quality(setup: Setup, experiment: str) -> None:
     for baseline in ("greedy", "beam", CONTROL, "beam, 65 tokens"):
         if baseline in systems:
             compare(scores, list(dict.fromkeys([baseline, *systems])), EXTRA)
-    if experiment == "test":  # Apart, as it is so slow that it may have fewer rows than the others.
+    if experiment == "test":
+        for row, pair in enumerate(pairs):
+            scores.note("attention", row, cnn=pair.is_cnn)
+        scores.save()
+        for baseline in ("beam", CONTROL):
+            weighted(scores, [baseline, "attention"])
+        # Last and apart, as it is so slow that it may have fewer rows than the others.
         scores.run(setup, summarizer, pairs, CONSENSUS)
         for baseline in ("beam", CONTROL, "attention"):
             compare(scores, [baseline, *CONSENSUS], EXTRA)

@@ -39,8 +39,7 @@ class PaperScores(Scores):
         super().add(rows, pairs, found)
         for name in found.keys() & {"attention", "oracle", "default"}:
             for row, pair, summary in zip(rows, pairs, found[name], strict=True):
-                is_cnn = "(CNN)" in pair.document[:300]
-                self.note(name, row, budget=np.sum(summary.budget), cnn=is_cnn)
+                self.note(name, row, budget=np.sum(summary.budget), cnn=pair.is_cnn)
         if "oracle" in found:
             documents, references = zip(*pairs, strict=True)
             own = evaluate(references, references, documents=documents).scores["system"]

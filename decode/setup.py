@@ -29,6 +29,10 @@ class Pair(NamedTuple):
     document: str
     summary: str
 
+    @property
+    def is_cnn(self) -> bool:
+        return "(CNN)" in self.document[:300]
+
 
 class Unguarded(Summarizer):
     """With no safeguards, as the stored scores were made."""

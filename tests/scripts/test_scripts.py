@@ -212,6 +212,7 @@ def test_a_chat_model_is_measured(data, chat_model, tmp_path, monkeypatch, capsy
     tuned, tested = (Scores(tmp_path / "chat", split) for split in ("validation", "test"))
     assert tested.lines.keys() == {*chat.SYSTEMS, "consensus", chat.CONTROL}
     assert tested.record[f"system {chat.CONTROL}"]["length"] == tuned.mean("attention", "tokens")
+    assert tested.lines["attention"][0]["cnn"] == 0
     assert Scores(tmp_path / "chat", "default").lines["attention"].keys() == {1}
     assert Scores(tmp_path / "chat", "lengths").lines["length=3"].keys() == {1}
     assert "| prompt for 3 |" in capsys.readouterr().out
