@@ -191,13 +191,9 @@ def predict(network: Any, features: Features) -> Float[Array, "document source"]
 
 @jax.jit
 def forecast(network: Any, features: Features) -> Forecast:
-    # On a CPU, jaxlib 0.7.2 packs a weight that is an argument once for each address, and so misses
-    # an update in place. Adding a zero that it cannot see through makes the weights intermediates.
-    zero = 0 * features.opening.max().astype(jnp.float32)
-    fresh = jax.tree.map(lambda x: x + zero if x.dtype == jnp.float32 else x, network)
     features = features._replace(states=features.states.astype(jnp.float32))
-    is_ranking = isinstance(fresh, RankingNetwork)
-    return fresh.forecast(features) if is_ranking else Forecast(fresh(features))
+    is_ranking = isinstance(network, RankingNetwork)
+    return network.forecast(features) if is_ranking else Forecast(network(features))
 
 
 def calibrate(

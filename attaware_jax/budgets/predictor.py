@@ -215,12 +215,6 @@ class Predictor(nnx.Module):
     def _fields(self) -> dict[str, Any]:
         return json.loads(self._record)
 
-    def __reduce_ex__(self, protocol: Any) -> Any:
-        """A preset pickles as its weights, since the layers of flax 0.11 cannot be pickled."""
-        if self.architecture.kind == "custom":
-            return super().__reduce_ex__(protocol)
-        return _rebuild, (self._fields, networks.tensors(self.network), None)
-
     def noted(self, **fields: Any) -> "Predictor":
         return Predictor(self.network, self._fields | fields)
 

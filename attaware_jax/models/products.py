@@ -100,13 +100,6 @@ def read_integers(stored: Num[Array, "*shape"]) -> Int8[Array, "*shape"]:
     return (stored ^ np.uint8(_UNSIGNED_ZERO) if is_shifted else stored).astype(jnp.int8)
 
 
-def types_with_a_cpu_kernel() -> list[Any]:
-    """The types for int8 weights that the installed XLA multiplies well. All give the same sums."""
-    # Earlier integer products are plain loops, and from jax 0.8.1 to 0.10.0 the uint8 one raises.
-    since = {jnp.int8: (0, 8, 1), jnp.uint8: (0, 10, 1), jnp.float32: ()}
-    return [dtype for dtype, version in since.items() if jax.__version_info__ >= version]
-
-
 @cache
 def fastest_integer_type(device: Any) -> Any:
     """The type in which this device best multiplies int8 weights.
@@ -116,9 +109,7 @@ def fastest_integer_type(device: Any) -> Any:
     """
     if device.platform != "cpu":
         return jnp.int8
-    types = types_with_a_cpu_kernel()
-    if len(types) == 1:
-        return types[0]
+    types = [jnp.int8, jnp.uint8, jnp.float32]  # All give the same sums.
     x, weight = (jax.device_put(np.ones((rows, 1024), np.int8), device) for rows in (64, 1024))
 
     def cost(dtype: Any) -> float:

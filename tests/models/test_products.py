@@ -24,7 +24,7 @@ def test_skipping_rows_leaves_the_live_ones_as_they_were(live):
 
 
 @pytest.mark.parametrize("rows", [1, 21, 129])
-@pytest.mark.parametrize("dtype", dict.fromkeys([jnp.int8, *products.types_with_a_cpu_kernel()]))
+@pytest.mark.parametrize("dtype", [jnp.int8, jnp.uint8, jnp.float32])
 def test_every_type_for_int8_weights_gives_the_exact_sums(rows, dtype):
     values = np.random.RandomState(0).randint(-127, 128, (rows + 5, 64))
     x, weight = jnp.split(jnp.array(values, jnp.int8), [rows])
@@ -34,7 +34,6 @@ def test_every_type_for_int8_weights_gives_the_exact_sums(rows, dtype):
     np.testing.assert_array_equal(found, values[:rows] @ values[rows:].T)
 
 
-@pytest.mark.skipif(jax.__version_info__ < (0, 10, 1), reason="XLA does not name the kernel")
 @pytest.mark.parametrize("rows", [32, 256])
 @pytest.mark.parametrize("dtype", [jnp.int8, jnp.uint8])
 def test_integer_products_reach_xlas_cpu_kernel(rows, dtype):
@@ -44,17 +43,14 @@ def test_integer_products_reach_xlas_cpu_kernel(rows, dtype):
 
 
 @pytest.mark.parametrize(
-    ("version", "seconds", "chosen"),
+    ("seconds", "chosen"),
     [
-        ((0, 7, 2), {}, jnp.float32),  # The only one, so nothing may be timed.
-        ((0, 10, 0), {"int8": 4, "uint8": 1, "float32": 4}, jnp.int8),
-        ((0, 10, 1), {"int8": 4, "uint8": 1, "float32": 4}, jnp.uint8),
-        ((0, 10, 1), {"int8": 4, "uint8": 3, "float32": 3}, jnp.int8),
-        ((0, 10, 1), {"int8": 4, "uint8": 4, "float32": 2}, jnp.float32),
+        ({"int8": 4, "uint8": 1, "float32": 4}, jnp.uint8),
+        ({"int8": 4, "uint8": 3, "float32": 3}, jnp.int8),
+        ({"int8": 4, "uint8": 4, "float32": 2}, jnp.float32),
     ],
 )
-def test_the_clock_chooses_only_among_types_with_a_kernel(monkeypatch, version, seconds, chosen):
-    monkeypatch.setattr(jax, "__version_info__", version)
+def test_the_clock_chooses_another_type_only_if_it_is_clearly_faster(monkeypatch, seconds, chosen):
     # Each product returns the time that it is to have taken.
     monkeypatch.setattr(products, "project", lambda _, weight: seconds[weight.dtype.name])
     monkeypatch.setattr(products.timeit, "repeat", lambda run, **_: [int(run())])
