@@ -8,26 +8,35 @@ from attaware_jax.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from attaware_jax.budgets.losses import budget_loss
-    from attaware_jax.budgets.networks import Features
+    from attaware_jax.budgets.networks import Features, Forecast
     from attaware_jax.budgets.oracle import oracle_budget, sampled_budget
     from attaware_jax.budgets.predictor import Predictor
+    from attaware_jax.checking.sentence import Sentence, Source
+    from attaware_jax.checking.trace import Trace
     from attaware_jax.data.encoded_document import EncodedDocument
     from attaware_jax.data.rows import Row, rows
     from attaware_jax.display.page import Explanation
     from attaware_jax.evaluation.report import Evaluation, evaluate
-    from attaware_jax.methods import checkpoint_search, make_constraints, make_sampling, make_search
+    from attaware_jax.methods.builders import (
+        checkpoint_search,
+        make_constraints,
+        make_sampling,
+        make_search,
+        token_kinds,
+    )
+    from attaware_jax.methods.table import METHODS, Method
     from attaware_jax.models.encoded import Encoded
     from attaware_jax.models.loading import load
     from attaware_jax.models.model import Model
     from attaware_jax.models.tokenizer import Tokenizer
-    from attaware_jax.summarize.sentences import Sentence, Source
+    from attaware_jax.ranking.hypothesis import Hypothesis
     from attaware_jax.summarize.summarizer import Summarizer
-    from attaware_jax.summarize.summary import Hypothesis, Summary
-    from attaware_jax.summarize.trace import Trace
+    from attaware_jax.summarize.summary import Summary
     from attaware_jax.training.api import train
     from attaware_jax.tuning.api import tune
 
 __all__ = [
+    "METHODS",
     "AttawareError",
     "AttawareWarning",
     "Encoded",
@@ -35,7 +44,9 @@ __all__ = [
     "Evaluation",
     "Explanation",
     "Features",
+    "Forecast",
     "Hypothesis",
+    "Method",
     "Model",
     "Predictor",
     "Row",
@@ -55,6 +66,7 @@ __all__ = [
     "oracle_budget",
     "rows",
     "sampled_budget",
+    "token_kinds",
     "train",
     "tune",
 ]
@@ -62,22 +74,30 @@ __all__ = [
 # Imported on first use, so that `attaware --help` does not wait for JAX.
 _HOMES = {
     "budgets.losses": ["budget_loss"],
-    "budgets.networks": ["Features"],
+    "budgets.networks": ["Features", "Forecast"],
     "budgets.oracle": ["oracle_budget", "sampled_budget"],
     "budgets.predictor": ["Predictor"],
     "data.encoded_document": ["EncodedDocument"],
     "data.rows": ["Row", "rows"],
     "display.page": ["Explanation"],
     "evaluation.report": ["Evaluation", "evaluate"],
-    "methods": ["checkpoint_search", "make_constraints", "make_sampling", "make_search"],
+    "methods.builders": [
+        "checkpoint_search",
+        "make_constraints",
+        "make_sampling",
+        "make_search",
+        "token_kinds",
+    ],
+    "methods.table": ["METHODS", "Method"],
+    "ranking.hypothesis": ["Hypothesis"],
     "models.encoded": ["Encoded"],
     "models.loading": ["load"],
     "models.model": ["Model"],
     "models.tokenizer": ["Tokenizer"],
-    "summarize.sentences": ["Sentence", "Source"],
+    "checking.sentence": ["Sentence", "Source"],
     "summarize.summarizer": ["Summarizer"],
-    "summarize.summary": ["Hypothesis", "Summary"],
-    "summarize.trace": ["Trace"],
+    "summarize.summary": ["Summary"],
+    "checking.trace": ["Trace"],
     "training.api": ["train"],
     "tuning.api": ["tune"],
 }
@@ -87,10 +107,10 @@ def __getattr__(name: str) -> Any:
     for home, names in _HOMES.items():
         if name in names:
             return getattr(import_module(f"{__name__}.{home}"), name)
-    if name in ("plots", "scheduler", "search"):
+    if name in ("plots", "ranking", "scheduler", "search"):
         return import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__", "plots", "scheduler", "search"]
+    return [*__all__, "__version__", "plots", "ranking", "scheduler", "search"]

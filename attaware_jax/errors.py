@@ -1,8 +1,10 @@
 """The one error and the one warning that the package raises on purpose."""
 
 import inspect
+import re
 import warnings
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -11,6 +13,10 @@ _is_quiet = ContextVar("is_quiet", default=False)
 
 class AttawareError(ValueError):
     """Something the caller can put right. The message names the cause and the cure."""
+
+
+class UsageError(AttawareError):
+    """The command line itself is wrong."""
 
 
 class AttawareWarning(UserWarning):
@@ -24,6 +30,27 @@ def warn(message: str) -> None:
         frame, level = frame.f_back, level + 1
     if not _is_quiet.get():
         warnings.warn(message, AttawareWarning, stacklevel=level)
+
+
+class Tally:
+    """Documents' warnings by kind: their words up to a colon, with no numbers."""
+
+    def __init__(self) -> None:
+        self.firsts: dict[str, str] = {}
+        self.counts = Counter[str]()
+
+    def add(self, place: str, messages: Iterable[str]) -> list[str]:
+        """Gives those that are the first of their kind, after `place`."""
+        kinds = {re.sub(r"[\d,]|:.*", "", each): f"{place}{each}" for each in messages}
+        new = {kind: each for kind, each in kinds.items() if kind not in self.firsts}
+        self.firsts |= new
+        self.counts.update(kinds.keys())
+        return list(new.values())
+
+
+def printable(text: str) -> str:
+    """With control characters spelt out, so that a terminal shows them and does not obey them."""
+    return re.sub(r"(?!\r\n)[\0-\x08\x0b-\x1f\x7f-\x9f]", lambda m: ascii(m[0])[1:-1], text)
 
 
 @contextmanager

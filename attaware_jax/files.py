@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from attaware_jax.errors import AttawareError
+from attaware_jax.migrations import migrated
 from attaware_jax.version import __version__
 
 
@@ -41,7 +42,7 @@ def write_record(path: Path, kind: str, version: int, fields: dict[str, Any]) ->
 
 
 def read_record(path: Path, kind: str, version: int) -> dict[str, Any]:
-    """The fields that `write_record` stored, refusing other formats and later versions."""
+    """The fields that `write_record` stored, as today's. Refuses later versions."""
     record = read_json(path)
     if record.pop("format", None) != f"attaware-{kind}":
         raise AttawareError(f"{path} does not describe an attaware {kind}. Check the path.")
@@ -51,7 +52,7 @@ def read_record(path: Path, kind: str, version: int) -> dict[str, Any]:
             f"{path} has format version {found}, and this release reads up to {version}. "
             "Upgrade attaware-jax."
         )
-    return record
+    return migrated(kind, found, record)
 
 
 def differences(recorded: dict[str, Any], current: dict[str, Any]) -> str:

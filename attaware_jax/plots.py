@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from attaware_jax.errors import AttawareError
-from attaware_jax.search.scorers import mean_length_reward, nearness
+from attaware_jax.search.scorers import mean_length_reward
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -17,7 +17,7 @@ __all__ = ["budgets", "curves", "departures", "first_departure", "length_rewards
 def length_rewards(length: float = 60, axes: "Axes | None" = None) -> "Axes":
     """The mean of the shifted and of the naive length reward, for a budget of sum `length`."""
     axes, t = _axes(axes), np.arange(1.0, 2.5 * length)
-    naive = np.cumsum(nearness(t, length)) / t  # type: ignore[arg-type]
+    naive = np.cumsum(-np.abs(t - length) / length) / t
     shifted = np.asarray(mean_length_reward(t, length))  # type: ignore[arg-type]
     for label, mean in (("−|t − Z/√2 − ½| / Z", shifted), ("−|t − Z| / Z", naive)):
         axes.plot(t, mean, "o-", markevery=[mean.argmax()], label=label)

@@ -1,19 +1,43 @@
 """Overlapping one stage of work with the next, and putting its results back in order."""
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
+def chunked(items: Iterable[Item], size: int, largest: int) -> Iterator[list[Item]]:
+    """Lists that double in size up to `largest`. An error comes after the items before it."""
+    chunk: list[Item] = []
+    try:
+        for item in items:
+            chunk.append(item)
+            if len(chunk) == size:
+                yield chunk
+                chunk, size = [], min(2 * size, largest)
+    except Exception:
+        yield from [chunk] * bool(chunk)
+        raise
+    yield from [chunk] * bool(chunk)
+
+
 def prefetch(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Like `map`, but a thread works on the next item while the caller uses this result."""
     thread, pending = ThreadPoolExecutor(1), []
+
+    def submitted() -> Iterator[Future[Result]]:
+        try:
+            yield from (thread.submit(function, item) for item in items)
+        except Exception as error:  # It waits its turn behind the items before it.
+            failed: Future[Result] = Future()
+            failed.set_exception(error)
+            yield failed
+
     try:
-        for item in items:
-            pending.append(thread.submit(function, item))
+        for future in submitted():
+            pending.append(future)
             if len(pending) > 1:
                 yield pending.pop(0).result()
         if pending:

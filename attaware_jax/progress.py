@@ -5,7 +5,14 @@ from typing import Any
 
 from tqdm.auto import tqdm
 
+from attaware_jax.errors import printable
+
 _SECONDS_BETWEEN_LOG_LINES = 30
+
+
+def say(message: str) -> None:
+    """A command's line on standard error, above any bar."""
+    tqdm.write(f"attaware: {printable(message)}", sys.stderr)
 
 
 def progress_bar(*arguments: Any, **options: Any) -> Any:

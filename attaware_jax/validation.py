@@ -103,11 +103,6 @@ def is_many(value: Any) -> bool:
     return isinstance(value, Iterable) and not is_scalar
 
 
-def truth(name: str, value: Any) -> bool:
-    """For a switch that has always taken 0, 1 and None too."""
-    return bool(check_value(name, value, bool) if is_many(value) else value)
-
-
 def shown(value: Any) -> str:
     """Short enough for a message. Python refuses to print a huge integer at all."""
     try:

@@ -151,8 +151,8 @@ class Run:
         return passes
 
     def scorer(self) -> None:
-        fixed = replace(self.setup, length=_FIXED_LENGTH).lengths | {"safeguards": []}
-        ratios = self._ratios(fixed | {"method": "beam"}, fixed)
+        fixed = replace(self.setup, length=_FIXED_LENGTH).lengths
+        ratios = self._ratios(fixed | {"method": "beam"}, fixed | {"preset": "paper"})
         print(f"\nAttention over beam, tokens/s at {_FIXED_LENGTH} tokens each: {ratios}")
 
     def cite(self) -> None:

@@ -6,7 +6,7 @@ import tyro
 
 from decode import paper, timing
 from decode.scores import Scores
-from decode.setup import Setup
+from decode.setup import Setup, with_methods
 
 VALIDATION_ROWS, TEST_ROWS, T5_ROWS = range(200), range(500, 1000), range(300)
 
@@ -26,7 +26,9 @@ def main(
     setup: tyro.conf.OmitArgPrefixes[Setup],
 ) -> None:
     if experiment == "time":
-        return timing.measure(setup, setup.summarizer, Scores(setup.results, timing.TIMES), TESTED)
+        return timing.measure(
+            setup, setup.summarizer, Scores(setup.results, timing.TIMES), with_methods(TESTED)
+        )
     scores, split = Scores(setup.results, f"beyond-{experiment}"), "test"
     if experiment == "validation":
         split, rows, systems = "validation", VALIDATION_ROWS, SYSTEMS

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import tyro
 
+from attaware_jax import METHODS
 from decode.report import EXTRA, compare, interval, print_table, share, weighted
 from decode.scores import Scores
 from decode.setup import Setup, spaced
@@ -48,8 +49,8 @@ def quality(setup: Setup, experiment: str) -> None:
     else:
         systems, split = SYSTEMS | same_length(setup), "test"
     pairs = spaced(setup.pairs("cnn_dailymail", split, ROWS[experiment], first))
-    scores, summarizer = _scores(setup, experiment), setup.summarizer(is_guarded=True)
-    scores.run(setup, summarizer, pairs, systems, first)
+    scores, summarizer = _scores(setup, experiment), setup.summarizer(None)
+    scores.run(setup, summarizer, pairs, systems, first, METHODS)
     for baseline in ("greedy", "beam", CONTROL, "beam, 65 tokens"):
         if baseline in systems:
             compare(scores, list(dict.fromkeys([baseline, *systems])), EXTRA)
@@ -60,7 +61,7 @@ def quality(setup: Setup, experiment: str) -> None:
         for baseline in ("beam", CONTROL):
             weighted(scores, [baseline, "attention"])
         # Last and apart, as it is so slow that it may have fewer rows than the others.
-        scores.run(setup, summarizer, pairs, CONSENSUS)
+        scores.run(setup, summarizer, pairs, CONSENSUS, methods=METHODS)
         for baseline in ("beam", CONTROL, "attention"):
             compare(scores, [baseline, *CONSENSUS], EXTRA)
 
@@ -76,7 +77,7 @@ def lengths(setup: Setup) -> None:
             },
         }
         systems, asked = systems | own, asked | dict.fromkeys(own, count)
-    scores, summarizer = _scores(setup, "lengths"), setup.summarizer(is_guarded=True)
+    scores, summarizer = _scores(setup, "lengths"), setup.summarizer(None)
     first = ROWS["validation"]
     pairs = spaced(setup.pairs("cnn_dailymail", "validation", ROWS["lengths"], first))
     for rows, chunk in scores.chunks(setup, pairs, list(systems), first):

@@ -17,9 +17,9 @@ from jaxtyping import Bool, Float
 from scipy import optimize, special, stats
 
 from attaware_jax import Summarizer
-from attaware_jax.summarize.citations import Citations, windows_of
-from attaware_jax.summarize.sentences import WEAK
-from attaware_jax.summarize.support import Signals
+from attaware_jax.checking.citations import Citations, windows_of
+from attaware_jax.checking.sentence import WEAK
+from attaware_jax.checking.support import Signals
 from decode.report import print_table, share
 from decode.scores import Scores
 from decode.setup import Setup
@@ -53,7 +53,7 @@ def ranking_lines(summarizer: Summarizer, rows: Rows) -> Iterator[dict[str, floa
 def signal_lines(summarizer: Summarizer, rows: Rows) -> Iterator[dict[str, float]]:
     [row], model, tokenizer = rows, summarizer.model, summarizer.tokenizer
     document = row["document"]
-    windows = windows_of(model, tokenizer, document, None)
+    windows = [(each, None) for each in windows_of(model, tokenizer, document)]
     found = Citations(model, tokenizer, document).examine(row["sentences"], windows)
     for (_, signals, _), label in zip(found, row["supported"], strict=True):
         yield {"label": label, **signals._asdict()}

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import tyro
 
+from attaware_jax import METHODS
 from decode import beyond, paper, timing
 from decode.scores import Scores
 from decode.setup import Setup, identify
@@ -28,7 +29,7 @@ def main(
     experiment: tyro.conf.Positional[Literal["test", "time"]],
     setup: tyro.conf.OmitArgPrefixes[Setup],
 ) -> None:
-    load = partial(setup.summarizer, is_guarded=True)
+    load = partial(setup.summarizer, None)
     if experiment == "time":
         times = Scores(setup.results, f"headline-{timing.TIMES}")
         return timing.measure(setup, load, times, _only("beam", DEFAULT, CONSENSUS))
@@ -36,9 +37,10 @@ def main(
     scores.pin("default predictor", identify(setup.predictor or PREDICTOR))
     pairs = setup.pairs("cnn_dailymail", "test", paper.HEADLINE_ROWS)
     half = beyond.TEST_ROWS.start
-    scores.run(setup, summarizer, pairs[:half], _only(DEFAULT))
-    scores.run(setup, summarizer, pairs, _only(DEFAULT, CONSENSUS), half)  # They share a search.
-    scores.run(setup, summarizer, pairs, _only("beam", CONTROL))
+    run = partial(scores.run, setup, summarizer, methods=METHODS)
+    run(pairs[:half], _only(DEFAULT))
+    run(pairs, _only(DEFAULT, CONSENSUS), half)  # They share a search.
+    run(pairs, _only("beam", CONTROL))
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from attaware_jax import Summary, evaluate
 from attaware_jax.text.sentences import sentence_spans
 from decode.report import compare
 from decode.scores import Scores
-from decode.setup import Setup
+from decode.setup import PLAIN, Setup, with_methods
 
 Budget = Float[np.ndarray, " source"]
 
@@ -60,11 +60,13 @@ def main(setup: tyro.conf.OmitArgPrefixes[Setup]) -> None:
             summarizer.encode(documents),
             {"predicted": {}, "oracle": {"budget": "oracle"}},
         )
-        found = summarizer.compare(encoded, ends, reference=references)
+        found = summarizer.compare(encoded, with_methods(ends), reference=references)
         both = list(zip(found["predicted"], found["oracle"], strict=True))
         for name, parts in MIXES.items():
             budgets = [mixed(a.budget, b.budget, owners_of(a), parts) for a, b in both]
-            found[name] = summarizer.summarize(encoded, budget=budgets, beta=BETA)
+            found[name] = summarizer.summarize(
+                encoded, budget=budgets, beta=BETA, method=PLAIN["attention"]
+            )
         found[BEST] = list(map(best_of, found["predicted"], references))
         scores.add(rows, chunk, found)
     compare(scores, names)

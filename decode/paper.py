@@ -11,7 +11,7 @@ from attaware_jax import Summarizer, Summary, evaluate
 from attaware_jax.plots import first_departure
 from decode.baselines import SAME
 from decode.scores import Scores
-from decode.setup import Pair, Setup
+from decode.setup import PLAIN, Pair, Setup, with_methods
 
 TEST = "cnn_dailymail-test"
 HEADLINE_ROWS, TABLE_ROWS, FIGURE_ROWS = 1000, 200, 64
@@ -74,13 +74,18 @@ def figures(setup: Setup, summarizer: Summarizer, scores: Scores, pairs: Sequenc
     for rows, chunk in scores.chunks(setup, pairs, [*corrupted, *(n for s in sized for n in s)]):
         encoded = summarizer.encode([pair.document for pair in chunk])
         for systems in sized:
-            found = summarizer.compare(encoded, systems, reference=[pair.summary for pair in chunk])
+            found = summarizer.compare(
+                encoded, with_methods(systems), reference=[pair.summary for pair in chunk]
+            )
             scores.add(rows, chunk, found)
         # One beam gives the predicted budgets at the least cost.
-        budgets = [summary.budget for summary in summarizer.summarize(encoded, beams=1)]
+        budgets = [
+            summary.budget
+            for summary in summarizer.summarize(encoded, method=PLAIN["attention"], beams=1)
+        ]
         edited = list(map(corruptions, budgets, rows))
         systems = {name: {"budget": [each[name] for each in edited]} for name in corrupted}
-        scores.add(rows, chunk, summarizer.compare(encoded, systems))
+        scores.add(rows, chunk, summarizer.compare(encoded, with_methods(systems)))
 
 
 def main(setup: tyro.conf.OmitArgPrefixes[Setup]) -> None:

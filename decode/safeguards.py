@@ -1,29 +1,29 @@
-"""What the safeguards, lengths and `about=` achieve, on validation data."""
+"""Invention, asked lengths and `about=` under the default method, on validation data.
+
+A release's scores stand under its version, so that it is paired with earlier ones.
+"""
 
 import gzip
 import json
 from collections.abc import Callable, Sequence
 from copy import copy
-from dataclasses import replace
 from functools import cache, partial
 from typing import Any, Literal
 
 import tyro
 
-from attaware_jax import Summarizer
+from attaware_jax import Summarizer, __version__
 from decode import entailment
 from decode.report import compare, interval, print_table, share
 from decode.scores import Scores, Systems
-from decode.setup import Pair, Setup
+from decode.setup import Pair, Setup, read_pairs
+from train import news as recipe
 
-Part = Literal["news", "xsum", "lengths", "about"]
+Part = Literal["news", "lengths", "about"]
 Load = Callable[[], Summarizer]
 
-TUNING_ROWS, COUNTED_ROWS, JUDGED_ROWS, LENGTH_ROWS = 200, 500, 100, 32
-XSUM_ROWS = range(64, 190)  # The first 64 chose β.
-STYLE, RANKING = "xsum", "news2"
-LENGTHS = {"words": (25, 50, 80), "sentences": (1, 2, 4)}
-BEAM, EARLIER = {"method": "beam"}, {"safeguards": []}
+UNSEEN_ROWS, JUDGED_ROWS, LENGTH_ROWS = 400, 100, 32
+LENGTHS = {"words": (25, 50, 80), "sentences": (1, 2, 4), "tokens": (30, 60, 100)}
 
 
 def _scores(setup: Setup, name: str) -> Scores:
@@ -49,50 +49,44 @@ def _run(setup: Setup, load: Load, scores: Scores, pairs: Sequence[Pair], system
 def _report_invention(scores: Scores) -> None:
     names, rows = list(scores.lines), []
     compare(scores, names)
-    compare(scores, names[1:])
     judged = copy(scores)
     judged.lines = {
         name: {row: line for row, line in lines.items() if "entailed" in line}
         for name, lines in scores.lines.items()
     }
-    against = [judged.evaluation(names), judged.evaluation(names[1:])]
+    entailed = judged.evaluation(names)
     for name, lines in scores.lines.items():
-        changes = (
-            interval(each.difference(name, "entailed")) if name in list(each.scores)[1:] else ""
-            for each in against
-        )
         unsupported = share([line["unsupported"] > 0 for line in lines.values()])
-        rows.append([name, unsupported, interval(against[0].mean(name, "entailed")), *changes])
-    print_table(["", "unsupported", "entailed, %", *(f"over {name}" for name in names[:2])], rows)
+        change = interval(entailed.difference(name, "entailed")) if name != names[0] else ""
+        rows.append([name, unsupported, interval(entailed.mean(name, "entailed")), change])
+    print_table(["", "unsupported", "entailed, %", f"over {names[0]}"], rows)
+
+
+def unseen(setup: Setup) -> list[Pair]:
+    """The tuning articles, and then those of validation_extra that `news2` did not learn from."""
+    seen, extra = (
+        set(recipe.training_pairs(setup.data)),
+        read_pairs(setup.data, "cnn_dailymail", "validation_extra"),
+    )
+    pairs = setup.pairs("cnn_dailymail", "validation", recipe.TUNING_ROWS)
+    return [*pairs, *(pair for pair in extra if pair not in seen)][: setup.limit or UNSEEN_ROWS]
 
 
 def news(setup: Setup, load: Load) -> None:
-    scores, pairs = _scores(setup, "news"), setup.pairs("cnn_dailymail", "validation", COUNTED_ROWS)
-    if lacking := min(COUNTED_ROWS, setup.limit or COUNTED_ROWS) - len(pairs):
-        pairs += setup.pairs("cnn_dailymail", "validation_extra", lacking)
-    _run(setup, load, scores, pairs[:TUNING_ROWS], {"beam": BEAM, "0.1": EARLIER, "0.2": {}})
-    _run(setup, load, scores, pairs[:TUNING_ROWS], {"ranked": {"style": RANKING}})
-    _run(setup, load, scores, pairs, {"beam": BEAM, "0.2": {}})
-    _report_invention(scores)
-
-
-def xsum(setup: Setup, load: Load) -> None:
-    scores, style = _scores(setup, "xsum"), {"style": STYLE}
-    systems = {"beam": BEAM, "0.1": style | EARLIER, "0.2": style}
-    pairs = setup.pairs("xsum", "validation", XSUM_ROWS.stop, XSUM_ROWS.start)[XSUM_ROWS.start :]
-    _run(setup, load, scores, pairs, systems)
+    scores = _scores(setup, "news")
+    _run(setup, load, scores, unseen(setup), {__version__: {}})
     _report_invention(scores)
 
 
 def lengths(setup: Setup, load: Load) -> None:
     systems = {
-        f"{count} {unit}": {"length": count, "length_unit": unit}
+        f"{count} {unit}, {__version__}": {"length": count, "length_unit": unit}
         for unit, counts in LENGTHS.items()
         for count in counts
     }
     scores, rows = _scores(setup, "lengths"), []
     _run(setup, load, scores, setup.pairs("cnn_dailymail", "validation", LENGTH_ROWS), systems)
-    for name, lines in scores.lines.items():
+    for name, lines in sorted(scores.lines.items()):
         exact = share([line["miss"] == 0 for line in lines.values()])
         miss = interval(scores.evaluation([name]).mean(name, "miss"))
         rows.append([name, miss, exact, f"{scores.mean(name):.1f}"])
@@ -112,21 +106,21 @@ def topic_rows(setup: Setup, half: int) -> list[dict[str, Any]]:
 def about(setup: Setup, load: Load) -> None:
     scores, table = _scores(setup, "about"), topic_rows(setup, half=1)
     pairs = [Pair(row["document"], row["summary"]) for row in table]
-    for rows, chunk in scores.chunks(setup, pairs, ["without", "about"]):
-        systems = {"without": {}, "about": {"about": [table[row]["topic"] for row in rows]}}
+    names = [f"without, {__version__}", f"about, {__version__}"]
+    for rows, chunk in scores.chunks(setup, pairs, names):
+        systems = {names[0]: {}, names[1]: {"about": [table[row]["topic"] for row in rows]}}
         scores.add(rows, chunk, load().compare([pair.document for pair in chunk], systems))
-    compare(scores, ["without", "about"], ("tokens", "unsupported"))
+    compare(scores, names, ("tokens", "unsupported"))
 
 
 def main(
     setup: tyro.conf.OmitArgPrefixes[Setup],
-    parts: Sequence[Part] = ("news", "xsum", "lengths", "about"),
+    parts: Sequence[Part] = ("news", "lengths", "about"),
 ) -> None:
-    setup = replace(setup, predictor=setup.predictor or "news")  # Only the safeguards may differ.
-    load = cache(partial(setup.summarizer, is_guarded=True))
+    load = cache(partial(setup.summarizer, None))
     for part in parts:
         print(f"## {part}\n")
-        {"news": news, "xsum": xsum, "lengths": lengths, "about": about}[part](setup, load)
+        {"news": news, "lengths": lengths, "about": about}[part](setup, load)
 
 
 if __name__ == "__main__":

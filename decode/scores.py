@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from attaware_jax import Evaluation, Summarizer, Summary, evaluate
-from decode.setup import Pair, Setup, identify
+from attaware_jax import METHODS, Evaluation, Method, Summarizer, Summary, __version__, evaluate
+from decode.setup import PLAIN, Pair, Setup, identify, with_methods
 
 Systems = Mapping[str, Mapping[str, Any]]
 
@@ -83,12 +83,15 @@ class Scores:
         pairs: Sequence[Pair],
         systems: Systems,
         first: int = 0,
+        methods: Mapping[str, Method] = PLAIN,
     ) -> None:
+        if methods is METHODS:
+            self.pin("release", __version__)
         for name, options in systems.items():
             style = {"style": identify(options["style"])} if "style" in options else {}
             self.pin(f"system {name}", {**options, **style})
         for rows, chunk in self.chunks(setup, pairs, list(systems), first):
-            wanted = {name: systems[name] for name in self.lacking(systems, rows)}
+            wanted = with_methods({n: systems[n] for n in self.lacking(systems, rows)}, methods)
             self.add(rows, chunk, summarizer.compare([pair._asdict() for pair in chunk], wanted))
 
     def save(self) -> None:

@@ -4,12 +4,13 @@ import gzip
 import hashlib
 import json
 import warnings
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from attaware_jax import AttawareWarning, Summarizer
+from attaware_jax import METHODS, AttawareWarning, Method, Summarizer, ranking
 from attaware_jax.text.spacing import collapsed
 
 RESULTS = Path(__file__).parent / "results"
@@ -34,15 +35,24 @@ class Pair(NamedTuple):
         return "(CNN)" in self.document[:300]
 
 
-class Unguarded(Summarizer):
-    """With no safeguards, as the stored scores were made."""
+def _plain(name: str, ranker: ranking.Ranker) -> Method:
+    ours: Any = dict.fromkeys(("normalises", "length_rule", "blocks_words", "repairs"), False)
+    return replace(METHODS[name], ranker=ranker, **ours)
 
-    def summarize(self, documents: Any, **options: Any) -> Any:
-        return super().summarize(documents, safeguards=(), **options)
 
-    def compare(self, documents: Any, systems: Any, **options: Any) -> Any:
-        systems = {name: {**each, "safeguards": ()} for name, each in systems.items()}
-        return super().compare(documents, systems, **options)
+# The paper's search with tuned weights and trigram blocking, and plain votes of samples.
+_VOTE = ranking.weighted((1, ranking.Agreement()), (10, ranking.Complete()))
+PLAIN = {**METHODS, "attention": _plain("attention", ranking.SearchScore())}
+PLAIN |= {name: _plain(name, _VOTE) for name in ("consensus", "mbr")}
+
+
+def with_methods(
+    systems: Mapping[str, Any], methods: Mapping[str, Method] = PLAIN
+) -> dict[str, Any]:
+    return {
+        name: {**options, "method": methods[options.get("method", "attention")]}
+        for name, options in systems.items()
+    }
 
 
 @dataclass(frozen=True)
@@ -59,11 +69,11 @@ class Setup:
     predictor: str | None = None
     precision: Precision = "float32"
 
-    def summarizer(self, is_guarded: bool = False) -> Summarizer:
+    def summarizer(self, style: str | None = "news") -> Summarizer:
+        """`style` is the predictor for bart-large-cnn, unless --predictor names one."""
         warnings.simplefilter("ignore", AttawareWarning)  # Many articles are cut, as in the paper.
-        return (Summarizer if is_guarded else Unguarded).from_pretrained(
-            self.model, predictor=self.predictor, precision=self.precision
-        )
+        predictor = self.predictor or (style if self.model == Setup.model else None)
+        return Summarizer.from_pretrained(self.model, predictor=predictor, precision=self.precision)
 
     def pairs(self, name: str, split: str, count: int, first: int = 0) -> list[Pair]:
         """The split's first `count`. The limit counts from `first`, the experiment's first row."""
@@ -83,7 +93,6 @@ def identify(predictor: str) -> str:
         if (folder / "predictor.json").exists():
             weights = hashlib.sha256((folder / "predictor.safetensors").read_bytes()).hexdigest()
             tuned = json.loads((folder / "predictor.json").read_text()).get("decoding") or {}
-            tuned.pop("guarded_beta", None)  # The runs that pin a style have no safeguards.
             return " ".join([weights[:16], *(f"{key}={value:g}" for key, value in tuned.items())])
     return predictor
 

@@ -6,7 +6,7 @@ import jax
 import pytest
 from hypothesis import settings
 
-from attaware_jax import Summarizer, load
+from attaware_jax import Predictor, Summarizer, load
 from tests import random_bart, random_chat
 from tests.hub import hub  # noqa: F401
 from tests.numpy_bart import NumpyBart
@@ -87,6 +87,13 @@ def predictor(tmp_path_factory):
     """Trained for `model` on `texts.pairs(18)`."""
     stored = Path(__file__).parent / "stored" / "version-1" / "small"
     return shutil.copytree(stored, tmp_path_factory.mktemp("predictor") / "small")
+
+
+@pytest.fixture(scope="session")
+def ranking(loaded):
+    """With a predictor that has word rates."""
+    stored = Path(__file__).parent / "stored" / "release-0.2" / "ranking"
+    return Summarizer(*loaded, Predictor.load(stored))
 
 
 @pytest.fixture(scope="session")

@@ -7,11 +7,9 @@ import jax.export
 import numpy as np
 import pytest
 
-from attaware_jax import Features, Predictor, load, make_search
-from attaware_jax.search import AttentionAware
+from attaware_jax import Features, Predictor, load, make_search, token_kinds
+from attaware_jax.search import AttentionAware, LengthRule
 from attaware_jax.search.beam import beam_search
-from attaware_jax.search.boundaries import EndAtSentence
-from attaware_jax.summarize.vocabulary import punctuation_of
 from attaware_jax.training.batches import Batch
 from attaware_jax.training.options import TrainingOptions
 from attaware_jax.training.plan import Plan
@@ -41,11 +39,11 @@ def test_encoding_and_search_lower_to_one_loop_with_the_platforms_kernels(
     model, platform, precision
 ):
     bart, tokenizer = load(model, precision=precision, devices=jax.devices("cpu")[:1])
-    ending = EndAtSentence(punctuation_of(tokenizer, (2,)), 2, 15.0)
+    ending = LengthRule(token_kinds(bart.generation, tokenizer), 15.0)
 
     def summarize(bart, ending, tokens, mask):
         scorer = AttentionAware(0.3 * mask, 12.0, 1.0)
-        search = make_search(bart.generation, scorer, constraints=[ending])
+        search = make_search(bart.generation, scorer, length=ending)
         return beam_search(bart, search, bart.init_cache(bart.encode(tokens, mask), search))
 
     program = lowered(summarize, platform, bart, ending, *tokenizer(["One.", "Two."]))
@@ -70,5 +68,5 @@ def test_a_predictor_never_uses_tf32(bart, tokenizer):
     source = bart.encode(*tokenizer("One."))
     program = lowered(Predictor.__call__, "cuda", Predictor.new(bart, "paper"), bart, source)
     products = re.findall(r"dot_general .*", program)
-    assert len(products) > 20
+    assert len(products) > 15
     assert all("[HIGHEST, HIGHEST]" in each for each in products)

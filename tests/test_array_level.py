@@ -11,6 +11,7 @@ from flax import nnx
 
 import attaware_jax as aa
 from attaware_jax.search import AttentionAware, beam_search
+from tests.plain import PLAIN
 from tests.random_bart import EOS
 from tests.texts import DOCUMENTS, REFERENCES
 
@@ -55,7 +56,7 @@ def test_it_gives_the_text_levels_tokens_and_a_second_beta_compiles_nothing(
     assert compilations == []
     assert first != second
     for found, beta in ((first, 12), (second, 300)):
-        summaries = summarizer.summarize(TEXTS, beta=beta, gamma=1, safeguards=())
+        summaries = summarizer.summarize(TEXTS, beta=beta, gamma=1, **PLAIN)
         assert found == [each.tokens for each in summaries]
 
 
@@ -179,7 +180,7 @@ def test_a_saved_predictor_has_a_card_unless_the_user_wrote_one(trained, tmp_pat
     trained.noted(decoding={"beta": 7}).save(tmp_path)
     assert card.read_text().startswith("---\nlibrary_name: attaware-jax")
     assert "| beta | 7 |" in card.read_text()
-    assert json.loads((tmp_path / "predictor.json").read_text())["version"] == 1
+    assert json.loads((tmp_path / "predictor.json").read_text())["version"] == 2
     card.write_text("Mine.")
     trained.save(tmp_path)
     assert card.read_text() == "Mine."

@@ -32,7 +32,7 @@ PAGES = [page for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")) if block
 def stand_ins(tmp_path_factory):
     folder = tmp_path_factory.mktemp("docs")
     model = random_bart.write(folder / "model", max_position_embeddings=2048)
-    train(texts.pairs(4), folder / "shipped" / "news", model=model, steps=1)
+    train(texts.pairs(4), folder / "shipped" / "news", model=model, steps=1, preset="small")
     train(texts.pairs(4), folder / "shipped" / "news2", model=model, steps=1, preset="ranking")
     for style in ("xsum", "tldr"):
         shutil.copytree(folder / "shipped" / "news", folder / "shipped" / style)
@@ -80,4 +80,4 @@ def test_the_docstrings_examples(stand_ins):
 def test_the_reference_is_current_and_whole():
     assert api_reference.PAGE.read_text() == api_reference.page()
     listed = {each.__name__ for things in api_reference.SECTIONS.values() for each in things}
-    assert set(attaware_jax.__all__) <= listed
+    assert set(attaware_jax.__all__) - {"METHODS"} <= listed

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import attaware_jax as aa
-from attaware_jax import plots, scheduler, search
+from attaware_jax import plots, ranking, scheduler, search
 from attaware_jax.training.api import TrainingResult
 from attaware_jax.tuning.api import TuningResult
 
 PAGE = Path(__file__).parents[1] / "docs" / "api.md"
 SETUP = """\
-import itertools
+import dataclasses, itertools
 import jax, jax.numpy as jnp, optax
 from flax import nnx
 import attaware_jax as aa
@@ -48,10 +48,13 @@ def _named(module: Any, names: str | list[str]) -> list[Any]:
 
 SECTIONS = {
     "Summarising": _named(aa, "Summarizer Summary Hypothesis EncodedDocument Trace Explanation"),
+    "Methods": _named(aa, "Method"),
     "Citations": _named(aa, "Sentence Source"),
     "Models": _named(aa, "load Model Encoded Tokenizer"),
-    "Budgets": _named(aa, "Predictor Features oracle_budget sampled_budget budget_loss"),
-    "Making a search": _named(aa, "make_search checkpoint_search make_sampling make_constraints"),
+    "Budgets": _named(aa, "Predictor Forecast Features oracle_budget sampled_budget budget_loss"),
+    "Making a search": _named(
+        aa, "make_search checkpoint_search make_sampling make_constraints token_kinds"
+    ),
     "Data, training and scoring": [
         *_named(aa, "rows Row train"),
         TrainingResult,
@@ -61,6 +64,7 @@ SECTIONS = {
     ],
     "Errors": _named(aa, "AttawareError AttawareWarning"),
     "attaware_jax.search": _named(search, search.__all__),
+    "attaware_jax.ranking": _named(ranking, ranking.__all__),
     "attaware_jax.scheduler": _named(scheduler, scheduler.__all__),
     "attaware_jax.plots": _named(plots, plots.__all__),
 }
@@ -86,7 +90,11 @@ def page() -> str:
         parts.append(f"## {title}\n")
         for name, thing in (pair for each in things for pair in documented(each)):
             parts.append(f"{'####' if '.' in name else '###'} `{name}`\n")
-            is_plug_in = hasattr(thing, "replace") and thing.__module__.count(".search.")
+            is_plug_in = (
+                hasattr(thing, "replace")
+                and thing.__module__.count(".search.")
+                and thing is not search.PlugIn
+            )
             if inspect.isfunction(thing) or is_plug_in or thing is aa.Summarizer:
                 parts.append(f"```py\n{_call(name, thing)}\n```\n")
             parts += map(_markdown, re.split(r"\n\n(?=\w+:\n)", inspect.getdoc(thing) or ""))

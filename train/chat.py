@@ -9,7 +9,7 @@ import tyro
 
 import attaware_jax
 from decode.chat import MODEL, PREDICTOR, ROWS
-from decode.setup import read_pairs, spaced
+from decode.setup import read_pairs
 from train.news import TUNING_ROWS
 from train.shipping import ship_as
 
@@ -27,8 +27,7 @@ def main(
     ship: bool = False,
 ) -> None:
     validation, extra = (
-        spaced(read_pairs(data, "cnn_dailymail", split))
-        for split in ("validation", "validation_extra")
+        read_pairs(data, "cnn_dailymail", split) for split in ("validation", "validation_extra")
     )
     result = attaware_jax.train(
         (validation[TUNING_ROWS:] + extra)[:pairs],

@@ -10,13 +10,13 @@ from typing import Any, Literal
 import tyro
 
 import attaware_jax
-from decode.setup import Pair, Precision, read_pairs, spaced
+from decode.setup import Pair, Precision, read_pairs
 from train.shipping import ship_as
 
 TUNING_ROWS = 200
 LONGEST_CNN_STORY = 3000  # In characters. Short ones cost the encoder half as much.
 RECIPES: dict[str, dict[str, Any]] = {
-    "news": {},
+    "news": {"preset": "small"},
     "news2": {"preset": "ranking"},
     "paper": {"preset": "paper", "epochs": 8, "checkpoint_every": 42},  # The small one's epochs.
 }
@@ -32,6 +32,14 @@ def mostly_daily_mail(pairs: list[Pair]) -> list[Pair]:
     return daily_mail + [pair for pair in cnn if len(pair.document) <= LONGEST_CNN_STORY]
 
 
+def training_pairs(data: Path | None, count: int = 1500) -> list[Pair]:
+    validation, train, extra = (
+        read_pairs(data, "cnn_dailymail", split)
+        for split in ("validation", "train", "validation_extra")
+    )
+    return mostly_daily_mail(validation[TUNING_ROWS:] + train + extra)[:count]
+
+
 def main(
     data: Path,
     output: Path,
@@ -43,18 +51,10 @@ def main(
     recipe: Literal["news", "news2", "paper"] = "news",
     ship: bool = False,
 ) -> None:
-    validation, train, extra = (
-        read_pairs(data, "cnn_dailymail", split)
-        for split in ("validation", "train", "validation_extra")
-    )
-    chosen = mostly_daily_mail(validation[TUNING_ROWS:] + train + extra)[:pairs]
-    held_out = validation[:TUNING_ROWS]
-    if recipe == "news2":
-        chosen, held_out = spaced(chosen), spaced(held_out)
     result = attaware_jax.train(
-        chosen,
+        training_pairs(data, pairs),
         output,
-        validation=held_out,
+        validation=read_pairs(data, "cnn_dailymail", "validation", TUNING_ROWS),
         model=model,
         precision=precision,
         cache=cache,

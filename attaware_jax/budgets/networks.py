@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from flax import nnx, traverse_util
 from jax import lax
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, ArrayLike, Bool, Float
 
 from attaware_jax.budgets.presets import Preset
 from attaware_jax.models.encoded import Encoded
@@ -44,10 +44,22 @@ class Features(NamedTuple):
 
 
 class Forecast(NamedTuple):
-    """`rates` are those that `expected_overlaps` reads, if the network has them."""
+    """What a predictor expects of a good summary.
+
+    Attributes:
+        budget: `[document, source]`.
+        rates: `[document, source, 2]`, how often it mentions each word, first and further. They
+            are for `ranking.ExpectedOverlap`, and None unless the predictor `ranks`.
+    """
 
     budget: Float[Array, "document source"]
     rates: Float[Array, "document source 2"] | None = None
+
+    def at_most(self, length: Float[ArrayLike, "#document"]) -> "Forecast":
+        """With budgets scaled down to that length. `summarize` holds them to their sources'."""
+        return self._replace(
+            budget=self.budget * (length / self.budget.sum(-1)).clip(max=1)[:, None]
+        )
 
 
 @dataclass(frozen=True)

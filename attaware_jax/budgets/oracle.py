@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float, Int, Shaped
 
-from attaware_jax.methods import make_sampling
+from attaware_jax.methods.builders import make_sampling
 from attaware_jax.models.encoded import Encoded
 from attaware_jax.models.model import Model
 from attaware_jax.search.sampling import Keys, sample

@@ -31,8 +31,7 @@ FORMAT_VERSION = 2
 RECORD, WEIGHTS = "predictor.json", "predictor.safetensors"
 SHIPPED = Path(__file__).parent / "shipped"
 _TUNED = {"beta": Weight, "gamma": Weight, "no_repeat_ngram_size": Size}
-FIRST_DEFAULT, _SECOND_DEFAULT = "news", "news2"
-_DEFAULTS = (_SECOND_DEFAULT, "news-smollm2")
+_DEFAULTS = ("news2", "news-smollm2")
 
 
 class Predictor(nnx.Module):
@@ -143,6 +142,11 @@ class Predictor(nnx.Module):
         return self.forecast(model, source).budget
 
     def forecast(self, model: Model, source: Encoded) -> Forecast:
+        """The budgets, with the word rates that `ranking.ExpectedOverlap` reads.
+
+        Example:
+            >>> budget, rates = predictor.forecast(model, source)
+        """
         self.check_fits(model, allow_other_model=True)
         features = Features.of(model, source)
         with jax.default_matmul_precision("highest"):  # No TF32.
@@ -170,10 +174,8 @@ class Predictor(nnx.Module):
             >>> predictor.save("my-predictor")
         """
         folder, record = check_value("folder", folder, Path), self._fields
-        # Release 0.1.0 reads version 1, and must refuse what it would misread.
-        version = 2 if self.pooling or self.architecture.kind not in ("small", "paper") else 1
         write_atomically(folder / WEIGHTS, save(networks.tensors(self.network)))
-        write_record(folder / RECORD, "predictor", version, record)
+        write_record(folder / RECORD, "predictor", FORMAT_VERSION, record)
         write_card(folder, record)
 
     @property
@@ -183,10 +185,9 @@ class Predictor(nnx.Module):
         return {k: check_value(k, tuned[k], kind) for k, kind in _TUNED.items() if k in tuned}
 
     @property
-    def _guarded_decoding(self) -> dict[str, Any]:
-        """A shipped style may have a second β, chosen under a limit on invention."""
-        beta = self._fields.get("decoding", {}).get("guarded_beta")
-        return {} if beta is None else {"beta": check_value("guarded_beta", beta, _TUNED["beta"])}
+    def ranks(self) -> bool:
+        """Whether its forecast has word rates, as with the preset `ranking`."""
+        return isinstance(self.network, networks.RankingNetwork)
 
     @property
     def pooling(self) -> Pooling:
@@ -249,17 +250,6 @@ def shipped() -> dict[str, Path]:
     return {path.parent.name: path.parent for path in sorted(SHIPPED.glob(f"*/{RECORD}"))}
 
 
-class Unnamed(Predictor):
-    """BART's default, for a user who named none. `default_blend` may put the first in its place."""
-
-    def __reduce_ex__(self, protocol: Any) -> Any:
-        return _unnamed, (self.noted(),)
-
-
-def _unnamed(predictor: Predictor) -> Unnamed:
-    return Unnamed(predictor.network, predictor._fields)
-
-
 def default_for(model: Model) -> Predictor | None:
     """Made for these weights, and for the heads that the user chose, if any."""
     for name in sorted(shipped().keys() & _DEFAULTS):
@@ -267,8 +257,7 @@ def default_for(model: Model) -> Predictor | None:
         is_for_weights = record["base_model"]["fingerprint"] == model.fingerprint
         is_for_heads = model.pooling in (model.default_pooling, _pooling_in(record))
         if is_for_weights and is_for_heads:
-            found = Predictor.load(SHIPPED / name)
-            return _unnamed(found) if name == _SECOND_DEFAULT else found
+            return Predictor.load(SHIPPED / name)
     return None
 
 

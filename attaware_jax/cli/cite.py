@@ -1,19 +1,18 @@
 """`attaware cite`."""
 
 from contextlib import closing
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Annotated, Any
 
 import tyro
 
+from attaware_jax.checking.sentence import MIN_SHARE
 from attaware_jax.cli import runtime
 from attaware_jax.cli.flags import ClusterFlags, ModelFlags
 from attaware_jax.cli.outputs import output_file, resumed_record, write_rows
 from attaware_jax.cli.steering import SteeringFlags
 from attaware_jax.data.input import InputOptions
 from attaware_jax.runs.output import OutputFormat
-from attaware_jax.runs.resuming import load_arguments, readings, revision_asked
-from attaware_jax.summarize.sentences import MIN_SHARE
 from attaware_jax.validation import Range, check_fields
 
 
@@ -44,7 +43,10 @@ class Cite:
         from attaware_jax.runs.file_run import FileRun
         from attaware_jax.runs.forms import of_citations
 
-        reading = next(readings(self.reading, resumed_record(self.output, self.overwrite)))
+        encoding = self.reading.encoding or resumed_record(self.output, self.overwrite).get(
+            "encoding"
+        )
+        reading = replace(self.reading, encoding=encoding)
         with closing(rows(self.input, references=True, **asdict(reading))) as table:
             path, alone = output_file(self.output, table, self.input), runtime.start(ClusterFlags())
             form = of_citations(self.min_share)
@@ -53,17 +55,7 @@ class Cite:
 
     def _start(self, record: dict[str, Any]) -> tuple[Any, dict[str, Any], dict[str, Any]]:
         from attaware_jax.runs.citing import Citing
-        from attaware_jax.summarize.summarizer import Summarizer
+        from attaware_jax.runs.resuming import loaded
 
-        flags = asdict(self.model)
-        summarizer = Summarizer.from_pretrained(**load_arguments(flags, record))
-        model = summarizer.model
-        settings = {
-            "model": model.fingerprint,
-            "precision": model.precision,
-            "revision": revision_asked(flags, record),
-            "instruction": summarizer.tokenizer.instruction,
-            "window": model.config.positions,
-        }
-        notes = {"model_name": self.model.model, "model_commit": model.revision}
+        summarizer, settings, notes = loaded(asdict(self.model), None, record)
         return Citing(summarizer, self.min_share), settings, notes

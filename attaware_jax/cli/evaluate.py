@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import tyro
 
 from attaware_jax.data.input import InputOptions
-from attaware_jax.errors import AttawareError, warn
+from attaware_jax.errors import AttawareError, printable, warn
 from attaware_jax.evaluation.system_output import read_summaries
 from attaware_jax.runs.output import json_line
 from attaware_jax.validation import check_value
@@ -63,7 +63,7 @@ class Evaluate:
         if self.json:
             content = json_line(_record(evaluation, [rows[number].id for number in usable]))
         else:
-            content = f"{evaluation}\n".encode(errors="backslashreplace")
+            content = printable(f"{evaluation}\n").encode(errors="backslashreplace")
         sys.stdout.buffer.write(content)
         sys.stdout.flush()
         return len(rows) - len(usable)

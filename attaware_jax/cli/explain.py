@@ -14,8 +14,8 @@ from attaware_jax.cli.outputs import output_file
 from attaware_jax.cli.steering import SteeringFlags
 from attaware_jax.cli.summarize import open_rows
 from attaware_jax.data.input import InputOptions
-from attaware_jax.errors import AttawareError
-from attaware_jax.summarize.options import Options
+from attaware_jax.errors import AttawareError, printable
+from attaware_jax.methods.options import Options
 from attaware_jax.validation import Count, check_fields
 
 
@@ -66,9 +66,10 @@ class Explain:
         explanation = summarizer.explain(row.document or "", reference=row.reference, **options)
         if path is None or (path.exists() and not path.is_file()):
             with path.open("wb") if path else nullcontext(sys.stdout.buffer) as stream:
-                stream.write(explanation.html.encode(errors="replace"))
+                page = printable(explanation.html) if stream.isatty() else explanation.html
+                stream.write(page.encode(errors="replace"))
                 stream.flush()
         else:
             explanation.save(path)
-            print(f"Wrote {path}.")
+            print(printable(f"Wrote {path}."))
         return 0

@@ -1,7 +1,5 @@
 """Flags from dataclasses, and the flags that all commands share."""
 
-import contextlib
-import io
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,15 +7,11 @@ from typing import TypeVar
 
 import tyro
 
-from attaware_jax.errors import AttawareError
+from attaware_jax.errors import AttawareError, UsageError
 from attaware_jax.models.choices import DEFAULT_MODEL, Precision
 from attaware_jax.validation import Size, check_fields
 
 Command = TypeVar("Command")
-
-
-class UsageError(AttawareError):
-    """The command line itself is wrong."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,26 +58,7 @@ class ClusterFlags:
 def parse(command: type[Command], name: str, arguments: Sequence[str]) -> Command:
     style = (tyro.conf.OmitArgPrefixes, tyro.conf.DisallowNone)
     arguments = [re.sub(r"^--num[-_]beams\b", "--beams", each) for each in arguments]
-    complaint = io.StringIO()
     try:
-        with contextlib.redirect_stderr(complaint):
-            return tyro.cli(command, prog=name, args=arguments, config=style)
+        return tyro.cli(command, prog=name, args=arguments, config=style)
     except AttawareError as error:
         raise UsageError(str(error)) from error
-    except SystemExit as stop:
-        if not stop.code:
-            raise
-        raise UsageError(f"{_one_line(complaint.getvalue())} See `{name} --help`.") from None
-
-
-def _one_line(panel: str) -> str:
-    """The gist of tyro's boxed message: what stands above its first rule."""
-    lines = re.sub(r"\x1b\[[\d;]*m", "", panel).splitlines()[1:]
-    gist = re.split("──|--- ", " ".join(lines))[0]
-    gist = " ".join(re.sub("[│╰•]", " ", gist).split())
-    if number := re.match(r"Error parsing (\S+): .*? (INT|FLOAT) .*? from \[(.*?)\]", gist):
-        return f"{number[1]} is {number[3]}. Give a {'whole ' * (number[2] == 'INT')}number."
-    if gist.startswith("Missing from"):
-        missing = re.findall(r"(?:: |\(required\) )(INPUT|-\S+ [A-Z]+)", gist)
-        return f"Give {' and '.join(missing)}." if missing else gist
-    return gist[:1].upper() + gist[1:].rstrip(".:") + "."

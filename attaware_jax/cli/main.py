@@ -6,29 +6,19 @@ import os
 import signal
 import sys
 import threading
+import traceback
 import warnings
 from collections.abc import Sequence
+from importlib import import_module
+from types import FrameType
 from typing import Any, NoReturn
 
-from attaware_jax.cli.cite import Cite
-from attaware_jax.cli.evaluate import Evaluate
-from attaware_jax.cli.explain import Explain
-from attaware_jax.cli.flags import UsageError, parse
-from attaware_jax.cli.summarize import Summarize
-from attaware_jax.cli.train import Train
-from attaware_jax.cli.tune import Tune
-from attaware_jax.errors import AttawareError, AttawareWarning, is_out_of_memory
+from attaware_jax import migrations
+from attaware_jax.errors import AttawareError, AttawareWarning, UsageError, is_out_of_memory
 from attaware_jax.version import __version__
 
 FAILED, USAGE, BAD_ROWS, INTERRUPTED, PIPE_CLOSED = 1, 2, 3, 130, 141
-_COMMANDS: dict[str, Any] = {
-    "summarize": Summarize,
-    "cite": Cite,
-    "explain": Explain,
-    "train": Train,
-    "tune": Tune,
-    "evaluate": Evaluate,
-}
+_COMMANDS = ("summarize", "cite", "explain", "train", "tune", "evaluate")
 _RESUME = "With -o, the same command goes on where it stopped."
 _SECONDS_TO_UNWIND = 3
 _interrupted = threading.Event()
@@ -52,8 +42,10 @@ def main() -> NoReturn:
     os._exit(status)
 
 
-def _interrupt(*_: object) -> NoReturn:
+def _interrupt(number: int, frame: FrameType | None) -> NoReturn:
     """A library may swallow the exception or turn it into another, so the end is made sure of."""
+    if any("importlib" in each.f_code.co_filename for each, _ in traceback.walk_stack(frame)):
+        _end_now()  # An exception in the midst of importing jaxlib crashes the process.
     _interrupted.set()
     deadline = threading.Timer(_SECONDS_TO_UNWIND, _end_now)
     deadline.daemon = True
@@ -75,31 +67,37 @@ def _end_now() -> NoReturn:
 
 def run(arguments: Sequence[str]) -> int:
     """The exit status. ATTAWARE_DEBUG=1 lets tracebacks through."""
+    from attaware_jax.cli.flags import parse
+    from attaware_jax.progress import say
+
     name = arguments[0] if arguments else "--help"
     if name in ("-h", "--help", "--version"):
         print(f"attaware {__version__}" if name == "--version" else _overview())
         return 0
     with warnings.catch_warnings():
         warnings.simplefilter("default", AttawareWarning)
-        warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
+        warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
         try:
             if name not in _COMMANDS:
                 raise UsageError(f"Unknown command {name!r}. Choose from {', '.join(_COMMANDS)}.")
-            bad_rows = parse(_COMMANDS[name], f"attaware {name}", arguments[1:]).run()
+            flags = migrations.command(arguments)[1:]
+            bad_rows = parse(_command(name), f"attaware {name}", flags).run()
+        except SystemExit as stop:  # The parser has printed its help, or what is wrong.
+            return USAGE if stop.code else 0
         except BrokenPipeError:
             return PIPE_CLOSED
         except KeyboardInterrupt:
-            _say(f"Interrupted. {_RESUME}")
+            say(f"Interrupted. {_RESUME}")
             return INTERRUPTED
         except Exception as error:
             if _interrupted.is_set():
                 return FAILED
             if os.environ.get("ATTAWARE_DEBUG"):
                 raise
-            _say(f"error: {_explain(error)}")
+            say(f"error: {_explain(error)}")
             return USAGE if isinstance(error, UsageError) else FAILED
     if bad_rows:
-        _say(f"Done, but for {bad_rows:,} bad row{'s' * (bad_rows > 1)}.")
+        say(f"Done, but for {bad_rows:,} bad row{'s' * (bad_rows > 1)}.")
     return BAD_ROWS if bad_rows else 0
 
 
@@ -116,12 +114,11 @@ def _explain(error: Exception) -> str:
     return f"{type(error).__name__}: {first_line}. Set ATTAWARE_DEBUG=1 for the traceback."
 
 
+def _command(name: str) -> Any:
+    """Imported late, so that Ctrl-C is ours from the start."""
+    return getattr(import_module(f"attaware_jax.cli.{name}"), name.title())
+
+
 def _overview() -> str:
-    commands = "".join(f"  {name:<11}{kind.__doc__}\n" for name, kind in _COMMANDS.items())
+    commands = "".join(f"  {name:<11}{_command(name).__doc__}\n" for name in _COMMANDS)
     return f"usage: attaware COMMAND ...\n\n{commands}\n`attaware COMMAND --help` lists its flags."
-
-
-def _say(message: str) -> None:
-    from tqdm import tqdm
-
-    tqdm.write(f"attaware: {message}", sys.stderr)

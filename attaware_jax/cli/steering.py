@@ -11,7 +11,7 @@ import tyro
 from attaware_jax.data.columns import cell
 from attaware_jax.data.objects import is_missing
 from attaware_jax.errors import AttawareError
-from attaware_jax.validation import Count, check_fields
+from attaware_jax.validation import Count, check_fields, is_many
 
 Phrases = Annotated[tyro.conf.UseAppendAction[tuple[str, ...]], tyro.conf.arg(metavar="PHRASE")]
 Spans = Annotated[tyro.conf.UseAppendAction[tuple[str, ...]], tyro.conf.arg(metavar="START:END")]
@@ -21,7 +21,7 @@ _COLUMNS = ("length", "about", "focus", "avoid", "style", "budget", "ban", "star
 
 @dataclass(frozen=True, kw_only=True)
 class SteeringFlags:
-    """What the summary should be like. A row's own cell wins over the flag."""
+    """What the summary should be like. A row's own cell wins, but adds to --ban."""
 
     length: Count | None = None
     """The length to aim for, in --length-unit."""
@@ -85,6 +85,8 @@ class SteeringFlags:
 
     def for_row(self, others: dict[str, Any]) -> dict[str, Any]:
         own = {name: _parsed(name, value) for name, value in self.cells(others).items()}
+        if "ban" in own:
+            own["ban"] = [*self.ban, *(own["ban"] if is_many(own["ban"]) else [own["ban"]])]
         return self.for_all_rows() | own
 
 

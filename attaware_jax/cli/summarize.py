@@ -1,9 +1,8 @@
 """`attaware summarize`."""
 
-import os
 import re
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,16 +14,9 @@ from attaware_jax.cli.outputs import output_file, resumed_record, write_rows
 from attaware_jax.cli.steering import SteeringFlags
 from attaware_jax.cluster import Cluster
 from attaware_jax.data.input import InputOptions
-from attaware_jax.errors import AttawareError, quietly
+from attaware_jax.errors import AttawareError
+from attaware_jax.methods.options import Options
 from attaware_jax.runs.output import OutputFormat
-from attaware_jax.runs.resuming import (
-    CHECKPOINT_READING,
-    as_it_began,
-    load_arguments,
-    readings,
-    revision_asked,
-)
-from attaware_jax.summarize.options import Options
 from attaware_jax.validation import Count, check_fields
 
 if TYPE_CHECKING:
@@ -79,61 +71,29 @@ class Summarize:
 
     def run(self) -> int:
         record = resumed_record(self.output, self.overwrite)
-        return self._as_it_began(record)._run(record)
-
-    def _as_it_began(self, record: dict[str, Any]) -> "Summarize":
-        if not record or self.decoding.safeguards is not None:
-            return self
-        safeguards = record["settings"].get("safeguards", ())
-        return replace(self, decoding=replace(self.decoding, safeguards=safeguards))
-
-    def _run(self, record: dict[str, Any]) -> int:
-        with open_rows(self.input, self._reading(record), self.decoding, self.steering) as table:
+        reading = replace(self.reading, encoding=self.reading.encoding or record.get("encoding"))
+        with open_rows(self.input, reading, self.decoding, self.steering) as table:
             path, format = output_file(self.output, table, self.input), self.output_format
-            job, cluster = self._job(table), runtime.start(self.cluster)
+            job, cluster = self._job(table, record), runtime.start(self.cluster)
             return write_rows(job, path, format, self._start, cluster, self.overwrite)
 
-    def _job(self, table: "Rows") -> "FileRun":
+    def _job(self, table: "Rows", record: dict[str, Any]) -> "FileRun":
         from attaware_jax.runs.file_run import FileRun
         from attaware_jax.runs.forms import of_summaries
 
         is_steered = bool(self.steering.for_all_rows() or self.steering.columns)
-        form = of_summaries(self.decoding, is_steered, self.n_best, self.bullets)
+        form = of_summaries(self.decoding, is_steered, self.n_best, self.bullets, record)
         return FileRun(table, self.steering, self.block(), self.keep_columns, form)
 
-    def _reading(self, record: dict[str, Any]) -> InputOptions:
-        """As the run that is resumed read its input."""
-        ways = list(readings(self.reading, record))
-        can_be_read_again = os.path.isfile(self.input) or os.path.isdir(self.input)
-        for way in ways if len(ways) > 1 and can_be_read_again else ():
-            opening = open_rows(self.input, way, self.decoding, self.steering)
-            with suppress(AttawareError), quietly(), opening as table:
-                if self._job(table).digest == record["settings"]["input"]:
-                    return way
-        return ways[0]
-
     def _start(self, record: dict[str, Any]) -> tuple[Any, dict[str, Any], dict[str, Any]]:
+        from attaware_jax.runs.resuming import decoding_settings, loaded, system_for
         from attaware_jax.summarize.pipeline import Pipeline
-        from attaware_jax.summarize.preparing import recorded_settings
-        from attaware_jax.summarize.summarizer import Summarizer
 
-        flags = asdict(self.model)
-        arguments = load_arguments(flags, record)
-        summarizer = Summarizer.from_pretrained(**arguments, predictor=self.predictor)
-        summarizer = as_it_began(summarizer, record.get("settings", {}))
-        pipeline = Pipeline(
-            *(summarizer.model, summarizer.tokenizer, summarizer.predictor),
-            systems=[asdict(self.decoding) | self.steering.for_all_rows()],
-            batch_size=self.batch_size or record.get("batch_size"),
-            allow_other_model=summarizer.allow_other_model,
-        )
-        notes = {
-            "model_name": self.model.model,
-            "model_commit": summarizer.model.revision,
-            "batch_size": pipeline.scheduler.batch_size,
-        }
-        settings = recorded_settings(*pipeline.blanks) | {"revision": revision_asked(flags, record)}
-        return pipeline, settings | CHECKPOINT_READING, notes
+        summarizer, settings, notes = loaded(asdict(self.model), self.predictor, record)
+        system = system_for(summarizer, self.decoding, self.steering.for_all_rows(), record)
+        pipeline = Pipeline([system], self.batch_size or record.get("batch_size"))
+        notes |= {"batch_size": pipeline.scheduler.batch_size, "named": self.decoding.named()}
+        return pipeline, settings | decoding_settings(system.usual), notes
 
 
 @contextmanager
@@ -141,8 +101,10 @@ def open_rows(
     location: str, reading: InputOptions, decoding: Options, steering: SteeringFlags
 ) -> Iterator["Rows"]:
     from attaware_jax.data.rows import rows
-    from attaware_jax.summarize.config import needs_reference
+    from attaware_jax.summarize.keywords import needs_reference
 
-    with closing(rows(location, references=needs_reference(decoding), **asdict(reading))) as table:
+    with closing(
+        rows(location, references=needs_reference(vars(decoding)), **asdict(reading))
+    ) as table:
         table.require(steering.columns)
         yield table

@@ -10,6 +10,7 @@ from attaware_jax.cli import runtime
 from attaware_jax.cli.flags import ClusterFlags, ModelFlags
 from attaware_jax.cli.outputs import check_is_folder
 from attaware_jax.data.input import InputOptions
+from attaware_jax.errors import printable
 from attaware_jax.training.options import TrainingOptions
 
 
@@ -50,7 +51,8 @@ class Train:
         )
         if cluster.is_leader:
             print(
-                f"Saved step {result.step} to {result.folder}. On validation, its overlap is "
-                f"{result.overlap:.3f} and its length misses by {result.length_miss:.1f} tokens."
+                f"Saved step {result.step} to {printable(str(result.folder))}. On validation, its "
+                f"overlap is {result.overlap:.3f} and its length misses by "
+                f"{result.length_miss:.1f} tokens."
             )
         return result.bad_rows

@@ -10,6 +10,7 @@ from attaware_jax.cli import runtime
 from attaware_jax.cli.flags import ClusterFlags, ModelFlags
 from attaware_jax.cli.outputs import check_is_folder
 from attaware_jax.data.input import InputOptions
+from attaware_jax.errors import printable
 from attaware_jax.tuning.grid import Grid
 
 
@@ -41,5 +42,5 @@ class Tune:
             batch_size=self.batch_size,
             **asdict(self.model) | asdict(self.grid) | asdict(self.reading),
         )
-        print(result)
+        print(printable(str(result)))
         return result.bad_rows

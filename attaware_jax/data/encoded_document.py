@@ -23,7 +23,5 @@ class EncodedDocument:
     source_tokens: Int[np.ndarray, " source"] = field(repr=False)
     states: Float[np.ndarray, "source width"] = field(repr=False)
     encoder: str = field(repr=False)
-    text: str = field(default="", repr=False)
-    source_spans: Int[np.ndarray, "source 2"] | None = field(default=None, repr=False)
-    # The default method reads the text with its white space collapsed, if that changes it.
-    _collapsed_states: Float[np.ndarray, "read width"] | None = field(default=None, repr=False)
+    text: str = field(repr=False)
+    source_spans: Int[np.ndarray, "source 2"] = field(repr=False)

@@ -48,7 +48,7 @@ class Explanation(Generic[Summary]):
         summary: Any = self.summary
         source, view = SourceView(summary), SummaryView(summary, self._steps, self._sentences)
         rules = "".join(
-            source.lighting(number, [step.attention for step in steps])
+            source.lighting(number, steps[0].first, [step.attention for step in steps])
             for number, steps in enumerate(view.words)
         )
         # A notebook holds many views, whose rules and links must not mix.

@@ -34,14 +34,18 @@ class SourceView:
         is_word = are_words(text, summary.source_spans)
         self._word_of[(word_starts[self._word_of] >= ends) | ~is_word] = len(self._spans)
 
-    def lighting(self, number: int, attention: Sequence[Float[np.ndarray, " source"]]) -> str:
+    def lighting(
+        self, number: int, first: int, attention: Sequence[Float[np.ndarray, " window"]]
+    ) -> str:
         """Rules, with & for the view, that light what summary word `number` attended to."""
-        total = self._total(np.sum(attention, axis=0))
+        spent = np.sum(attention, axis=0)
+        words, owners = np.unique(self._word_of[first : first + len(spent)], return_inverse=True)
+        total = np.bincount(owners, spent)[words < len(self._spans)]
         # The pointer wins over the keyboard's focus.
         active = f"&:is(:has(.w{number}:hover),:has(.w{number}:focus):not(:has(.word:hover)))"
         shades = total / total.max(initial=1e-9)
         brightest = [word for word in np.argsort(-shades)[:_LIT_WORDS] if shades[word] > 0.05]
-        return "".join(f"{active} .s{word}{{--lit:{shades[word]:.2f}}}" for word in brightest)
+        return "".join(f"{active} .s{words[i]}{{--lit:{shades[i]:.2f}}}" for i in brightest)
 
     def html(self, name: str, numbers: Mapping[Span, int]) -> str:
         summary, text = self._summary, self._summary.document

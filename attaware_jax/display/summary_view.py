@@ -10,17 +10,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Float
 
-from attaware_jax.text.support import of_the_unsupported
+from attaware_jax.text.grounding import of_the_unsupported
 from attaware_jax.text.words import WORD
 
 
 class Choice(NamedTuple):
-    """One step of decoding. `text` is what its token adds, which may be nothing."""
+    """One step of decoding. `text` is what its token adds, which may be nothing.
+
+    `attention` is over its own window, which starts at source token `first`.
+    """
 
     text: str
     log_probability: float
     attention_score: float | None
-    attention: Float[np.ndarray, " source"]
+    attention: Float[np.ndarray, " window"]
+    first: int = 0
 
 
 class SummaryView:
@@ -45,7 +49,7 @@ class SummaryView:
         rows = "".join(
             f"<tr><td>{t}<td>{escape(text.strip()) or '·'}<td>{log_probability:.2f}"
             f"<td>{'' if score is None else format(score, '.3f')}"
-            for t, (text, log_probability, score, _) in enumerate(self._steps, start=1)
+            for t, (text, log_probability, score, *_) in enumerate(self._steps, start=1)
         )
         return rows and (
             '<details><summary>Each step</summary><div class="steps" tabindex="0"><table><tr>'

@@ -29,7 +29,7 @@ class ChatTokenizer(Tokenizer):
         template: ChatTemplate,
         instruction: str = INSTRUCTION,
     ) -> None:
-        super().__init__(backend, vocab_size, positions, generation, is_verbatim=True)
+        super().__init__(backend, vocab_size, positions, generation, has_markers=False)
         self._template, self.instruction = template, instruction
         told = self.words(f"\n\n{instruction}", positions).tokens.tolist()
         self._before, self._after = template.before, [*told, *template.after]

@@ -15,6 +15,8 @@ from jaxtyping import ArrayLike, Int
 from attaware_jax.errors import AttawareError, warn
 from attaware_jax.models.generation import GenerationConfig
 from attaware_jax.models.padding import coarse_bucket, length_mask, pad_stack, target_bucket
+from attaware_jax.text.sentences import Span
+from attaware_jax.text.spacing import collapsed, only, restored
 from attaware_jax.validation import MOST_DOCUMENTS, check_value, is_many, listed
 
 PADDING, DOCUMENT, PROMPT = range(3)
@@ -74,13 +76,13 @@ class Tokenizer:
         positions: int,
         generation: GenerationConfig,
         tidies_spaces: bool = False,
-        is_verbatim: bool = False,
+        has_markers: bool = True,
     ) -> None:
-        """`is_verbatim` takes no token for a marker or a line break, as release 0.1.0 did."""
-        self._arguments = backend, vocab_size, positions, generation, tidies_spaces, is_verbatim
-        markers = set() if is_verbatim else _own_markers(backend, vocab_size)
+        """Without `has_markers`, no special token may stand in a text, as a chat model needs."""
+        self._arguments = backend, vocab_size, positions, generation, tidies_spaces, has_markers
+        markers = _own_markers(backend, vocab_size) if has_markers else set()
         self._unwritten = markers - {backend.token_to_id(_BREAK)}
-        self._has_breaks = backend.token_to_id(_BREAK) is not None and not is_verbatim
+        self._has_breaks = backend.token_to_id(_BREAK) is not None and has_markers
         self._tidies_spaces = tidies_spaces
         backend = _as_ordinary(backend, markers) if markers else backend
         backend.no_padding()
@@ -172,6 +174,22 @@ class Tokenizer:
         spans = np.pad(np.maximum(words.spans - len(prefix), 0), ((before, after), (0, 0)))
         tokens = np.concatenate([self._before, words.tokens, self._after]).astype(np.int32)
         return Tokenized(tokens, words.cut, spans)
+
+    def read(self, text: str, spans: Sequence[Span] | None = None) -> Tokenized:
+        """`tokenize` as our own methods read a text: with single spaces for all white space.
+
+        Args:
+            text: The document. The result's spans count in it.
+            spans: Read only these `(start, end)` parts, which are in order and apart.
+
+        Example:
+            >>> tokenizer.read("Thick\\n  fog.").spans[-2].tolist()
+            [11, 12]
+        """
+        part = check_value("text", text, str) if spans is None else only(text, spans)
+        source = self.tokenize(collapsed(part))
+        places = restored(source.spans, part)
+        return source._replace(spans=places + (spans[0][0] if spans else 0) * (places[:, 1:] > 0))
 
     def pad(self, sources: Sequence[Tokenized], length: int | None = None) -> Padded:
         """What `tokenize` gave for several documents, as one batch."""
@@ -268,10 +286,6 @@ class Tokenizer:
         if length is not None and not taken < length <= self._positions:
             raise AttawareError(f"length is {length}. Give {taken + 1} to {self._positions}.")
         return length or self._positions
-
-
-def verbatim(tokenizer: Tokenizer) -> Tokenizer:
-    return Tokenizer(*tokenizer._arguments[:4], is_verbatim=True)
 
 
 def _listed(texts: Any) -> list[str]:

@@ -4,12 +4,12 @@ from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from attaware_jax.checking.sentence import doubts
 from attaware_jax.data.rows import Row
 from attaware_jax.errors import AttawareError
 from attaware_jax.runs.forms import Cited
-from attaware_jax.summarize.sentences import doubts
 from attaware_jax.summarize.summarizer import Summarizer
-from attaware_jax.text.support import unsupported
+from attaware_jax.text.grounding import unsupported
 
 
 @dataclass(frozen=True)

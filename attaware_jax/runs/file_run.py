@@ -1,7 +1,6 @@
 """Carries an input's rows through a worker, to a stream or a resumable file."""
 
 import hashlib
-import sys
 from array import array
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import closing
@@ -11,12 +10,13 @@ from typing import IO, Any, Protocol
 
 from tqdm import tqdm
 
+from attaware_jax import migrations
 from attaware_jax.cluster import Cluster
 from attaware_jax.data.limits import checked_text
 from attaware_jax.data.rows import Row, Rows, Unchecked
-from attaware_jax.errors import AttawareError, warn
+from attaware_jax.errors import AttawareError, Tally, printable, warn
 from attaware_jax.prefetch import in_order
-from attaware_jax.progress import progress_bar
+from attaware_jax.progress import progress_bar, say
 from attaware_jax.runs.forms import Form, Record
 from attaware_jax.runs.output import Layout, OutputFormat, format_for, json_line
 from attaware_jax.runs.run_output import RunOutput
@@ -71,11 +71,15 @@ class FileRun:
         is_plain = self._table.is_one_document and self._form.is_plain
         layout, bad_rows = self._layout(format or ("lines" if is_plain else "jsonl")), 0
         worker, _, _ = start({})
-        stream.write(layout.header())
+
+        def write(line: bytes) -> None:
+            stream.write(printable(line.decode()).encode() if stream.isatty() else line)
+
+        write(layout.header())
         for row in in_order(self._results(worker, range(len(self._block)), ())):
             bad_rows += row["error"] is not None
             with tqdm.external_write_mode():
-                stream.write(layout.line(row))
+                write(layout.line(row))
                 stream.flush()
         return bad_rows
 
@@ -89,7 +93,6 @@ class FileRun:
     ) -> int:
         count, layout = len(self._block), self._layout(format or format_for(path))
         settings = {
-            "input": self.digest,
             "shard": f"{self._shard.index}/{self._shard.size}",
             "output_format": layout.format,
             "fields": self._fields,
@@ -97,11 +100,13 @@ class FileRun:
             "steering": self._steering.for_all_rows(),
         }
         with closing(RunOutput(path, layout, count, cluster, overwrite)) as output:
+            read = self.digest, self._table.name, self._table.encoding
+            settings["input"] = migrations.input_digest(output.record, *read)
             output.check(output.record.get("settings", {}) | settings)  # Before the slow loading.
             worker, decoding, notes = start(output.record)
             output.check(settings | decoding)
             if (bad_rows := output.earlier_bad_rows()) is not None:
-                print(f"attaware: {path} is already complete.", file=sys.stderr)
+                say(f"{path} is already complete.")
                 return bad_rows
             notes |= {"input_name": self._table.name, "encoding": self._table.encoding}
             output.begin(settings | decoding, notes)
@@ -127,7 +132,7 @@ class FileRun:
                     pending[number] = row
                 yield row, [self._steering.for_row(row.others)]
 
-        is_single, flagged = self._table.is_one_document, 0
+        is_single, tally = self._table.is_one_document, Tally()
         bar = progress_bar(
             total=len(share),
             initial=sum(number in done for number in share),
@@ -143,13 +148,15 @@ class FileRun:
                 yield share.start + number, self._output_row(row, result)
                 bar.update()
                 if isinstance(result, AttawareError):
-                    tqdm.write(f"attaware: {self._table.name}, {row.place}: {result}", sys.stderr)
-                elif result.warnings:
-                    flagged += 1
-                    if flagged == 1:
-                        warn(("" if is_single else f"{row.place}: ") + " ".join(result.warnings))
-        if flagged > 1:
-            warn(f"{flagged:,} rows have warnings; JSON Lines and CSV output lists them.")
+                    say(f"{self._table.name}, {row.place}: {result}")
+                else:
+                    for message in tally.add(
+                        "" if is_single else f"{row.place}: ", result.warnings
+                    ):
+                        warn(message)
+        for kind, count in tally.counts.items():
+            if count > 1:
+                warn(f"{count:,} rows have a warning like that of {tally.firsts[kind]}")
 
     def _content(self, cells: Unchecked) -> bytes:
         """Records hold its digest, and so the wording of the readers' errors must never change."""

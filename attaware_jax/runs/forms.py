@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from attaware_jax.summarize.options import Options
-from attaware_jax.summarize.sentences import Sentence
+from attaware_jax.checking.sentence import Sentence
+from attaware_jax.methods.options import Options
 from attaware_jax.summarize.summary import Summary
 
 Record = dict[str, Any]
@@ -28,8 +28,12 @@ class Cited(NamedTuple):
     warnings: Sequence[str]
 
 
-def of_summaries(options: Options, is_steered: bool, n_best: int | None, bullets: bool) -> Form:
-    is_checked = options.safeguards is None or "checks" in options.safeguards
+def of_summaries(
+    options: Options, is_steered: bool, n_best: int | None, bullets: bool, record: Record
+) -> Form:
+    is_checked = (
+        not record or "unsupported" in record["settings"]["fields"]
+    )  # A file keeps its columns.
     names = _STEERED * is_steered + ("unsupported",) * is_checked + _CITED * options.cite
     asked = list(dict.fromkeys(names))
 

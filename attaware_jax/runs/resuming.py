@@ -1,59 +1,75 @@
-"""What a run's record says of how it began, so that it goes on in the same way."""
+"""What a run's record holds, and how a run that resumes takes its settings from there."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from attaware_jax.data.input import InputOptions
+from attaware_jax.budgets.predictor import Predictor, shipped
+from attaware_jax.methods.options import MethodSettings, Options
+from attaware_jax.steering.request import Request
+from attaware_jax.summarize.preparing import System
+from attaware_jax.summarize.summarizer import Summarizer
 
-if TYPE_CHECKING:
-    from attaware_jax.summarize.summarizer import Summarizer
-
-# Recorded by every release that reads a checkpoint's tables and tokens as transformers does.
-CHECKPOINT_READING = {"checkpoint_reading": 2}
+Record = dict[str, Any]
 
 
-def readings(options: InputOptions, record: Mapping[str, Any]) -> Iterator[InputOptions]:
-    """The ways in which the run may have read its input. Release 0.1.0 recorded none."""
-    yield replace(options, encoding=options.encoding or record.get("encoding"))
-    if record and "encoding" not in record:
-        for encoding in () if options.encoding else ("utf-8", "cp1252"):
-            yield replace(options, encoding=encoding)
-        if options.format is None:
-            yield from (replace(options, format="text"), replace(options, format="csv"))
-
-
-def load_arguments(flags: Mapping[str, Any], record: Mapping[str, Any]) -> dict[str, Any]:
-    """A resumed run keeps its precision and the very commit of its model."""
+def loaded(
+    flags: Record, predictor: str | None, record: Record
+) -> tuple[Summarizer, Record, Record]:
+    """With its settings and notes. It keeps its precision, and the very commit of its model."""
     recorded = record.get("settings", {})
-    arguments = {**flags, "precision": flags["precision"] or recorded.get("precision")}
-    earlier = record.get("model_name"), recorded.get("revision")
-    if earlier == (flags["model"], revision_asked(flags, record)):
-        arguments["revision"] = record.get("model_commit") or flags["revision"]
-    return arguments
-
-
-def revision_asked(flags: Mapping[str, Any], record: Mapping[str, Any]) -> str | None:
-    return flags["revision"] or record.get("settings", {}).get("revision")
-
-
-def as_it_began(summarizer: "Summarizer", settings: Mapping[str, Any]) -> "Summarizer":
-    """With the heads that were chosen then, or the checkpoint as release 0.1.0 read it."""
-    if settings.get("pooling") and summarizer.model.default_pooling and not summarizer.predictor:
-        summarizer.model = summarizer.model.with_pooling(settings["pooling"])
-    if not settings or CHECKPOINT_READING.keys() <= settings.keys():
-        return summarizer
-    import jax
-
-    from attaware_jax.models.tokenizer import verbatim
-
+    unnamed = {name: flags[name] or recorded.get(name) for name in ("precision", "revision")}
+    arguments = {**flags, **unnamed}
+    if (record.get("model_name"), recorded.get("revision")) == (
+        flags["model"],
+        unnamed["revision"],
+    ):
+        arguments["revision"] = record.get("model_commit") or unnamed["revision"]
+    summarizer = Summarizer.from_pretrained(**arguments, predictor=predictor)
+    if (
+        predictor is None
+        and recorded.get("predictor")
+        and not recorded.get("steering", {}).get("style")
+    ):
+        began = (p for p in map(Predictor.load, shipped()) if p.digest() == recorded["predictor"])
+        summarizer.predictor = next(began, summarizer.predictor)
+    if recorded.get("pooling") and summarizer.model.default_pooling and not summarizer.predictor:
+        # Another machine's rounding may have chosen other heads.
+        summarizer.model = summarizer.model.with_pooling(recorded["pooling"])
     model = summarizer.model
-    network: Any = jax.tree.map(lambda leaf: leaf, model.network)
-    network.encoder.table = network.decoder.table = None
-    network.head = network.head if model.config.may_have_own_head else None
-    generation = replace(model.generation, fallback_length=None)
-    if settings["forced_tokens"][0] is None:
-        generation = replace(generation, forced_bos_token_id=None)
-    summarizer.model = model.replace(network=network, generation=generation)
-    summarizer.tokenizer = verbatim(summarizer.tokenizer)
-    return summarizer
+    settings = {
+        "model": model.fingerprint,
+        "precision": model.precision,
+        "revision": unnamed["revision"],
+        "instruction": summarizer.tokenizer.instruction,
+        "window": model.config.positions,
+    }
+    return summarizer, settings, {"model_name": flags["model"], "model_commit": model.revision}
+
+
+def system_for(
+    summarizer: Summarizer, options: Options, steering: Record, record: Record
+) -> System:
+    """What the command does not name is as the record has it, whatever today's default is."""
+    keywords = vars(options) | record.get("named", {}) | options.named()
+    system, recorded = System(summarizer, keywords, steering), record.get("settings", {})
+    changed = {
+        name: recorded[name]
+        for name, value in system.usual.method.named().items()
+        if keywords[name] is None and recorded.get(name) not in (None, value)
+    }
+    return System(summarizer, keywords | changed, steering) if changed else system
+
+
+def decoding_settings(usual: Request) -> dict[str, Any]:
+    """All else that decides the summaries, besides the documents and their steering."""
+    generation, styles = usual.model.generation, usual.styles if usual.method.budget else ()
+    options = {name: value for name, value in vars(usual.options).items() if name != "cite"}
+    return (
+        options
+        | {name: getattr(usual.method, name) for name in MethodSettings.__annotations__}
+        | {
+            "forced_tokens": [generation.forced_bos_token_id, generation.forced_eos_token_id],
+            "prefix": generation.prefix,
+            "predictor": " ".join(each.digest() for each, _ in styles) or None,  # type: ignore[attr-defined]
+            "pooling": usual.model.pooling,
+        }
+    )

@@ -10,13 +10,12 @@ from pathlib import Path
 from typing import IO, Any
 
 from attaware_jax.cluster import Cluster
-from attaware_jax.errors import AttawareError
+from attaware_jax.errors import AttawareError, warn
 from attaware_jax.files import differences, lock, read_record, versions, write_record
 from attaware_jax.runs.journal import Journal
 from attaware_jax.runs.output import Layout
 
-FORMAT_VERSION = 1
-_UNRECORDED = {"safeguards": [], "bullets": False}  # What a record without them means.
+FORMAT_VERSION = 2
 _CURE = "Choose another output, or pass --overwrite to start again."
 
 
@@ -44,6 +43,7 @@ class RunOutput:
         self._layout = layout
         self._rows = rows
         self._cluster = cluster
+        self._overwrite = overwrite
         self._record_path = record_path(path)
         self.journal = Journal(path.with_name(f"{path.name}.partial"), rows, cluster.index)
         self._file: IO[bytes] | None = None
@@ -54,8 +54,7 @@ class RunOutput:
 
     def check(self, settings: dict[str, Any]) -> None:
         """Refuse settings other than those that the run began with."""
-        implied = {name: value for name, value in _UNRECORDED.items() if name in settings}
-        if self.record and (changes := differences(implied | self.record["settings"], settings)):
+        if self.record and (changes := differences(self.record["settings"], settings)):
             raise AttawareError(f"{self.path} belongs to another run: {changes}. {_CURE}")
 
     def earlier_bad_rows(self) -> int | None:
@@ -71,6 +70,12 @@ class RunOutput:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             self._file = file = self.path.open("ab")
             lock(file, self.path)
+            if earlier_record(self.path, self._overwrite) != self.record and file.seek(
+                0, os.SEEK_END
+            ):
+                raise AttawareError(
+                    f"Another run wrote {self.path} while this one started. {_CURE}"
+                )
             if not self.record:
                 # In this order, so that no crash leaves a record beside another run's rows.
                 file.truncate(0)
@@ -87,6 +92,8 @@ class RunOutput:
             file.write(self._layout.header())
         self._cluster.wait("begun")
         self.journal.scan()
+        if self._cluster.is_leader:
+            self._note_release(settings)
         self._extend()
 
     def add(self, number: int, row: dict[str, Any]) -> None:
@@ -116,6 +123,19 @@ class RunOutput:
         self.journal.close()
         if self._file:
             self._file.close()
+
+    def _note_release(self, settings: dict[str, Any]) -> None:
+        resumed, now = self.record.get("resumed", []), versions()
+        before = [self.record, *resumed][-1]["versions"]["attaware-jax"]
+        if before != now["attaware-jax"]:
+            kept = sum(number in self.journal for number in range(self._rows))
+            warn(
+                f"Release {before} wrote {kept:,} rows of {self.path}, which are kept. "
+                f"Release {now['attaware-jax']} writes the rest, with its own decoder."
+            )
+            self.record["resumed"] = [*resumed, {"rows_kept": kept, "versions": now}]
+            self.record["settings"] = settings
+            write_record(self._record_path, "run", FORMAT_VERSION, self.record)
 
     def _extend(self) -> None:
         if self._file is None:

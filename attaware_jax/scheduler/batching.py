@@ -7,13 +7,14 @@ import jax
 import numpy as np
 
 from attaware_jax.errors import AttawareError
+from attaware_jax.search.programs import flatten
 
 Tree = TypeVar("Tree")
 
 
 def kind_of(tree: Any) -> Hashable:
     """Equal for trees that can be concatenated: the same structure, shapes and scalars."""
-    leaves, structure = jax.tree.flatten(tree)
+    leaves, structure = flatten(tree)
     arrays = map(np.asarray, leaves)
     return structure, *((x.dtype, x.shape[1:] if x.ndim else x.item()) for x in arrays)
 
@@ -29,7 +30,7 @@ def split(tree: Tree, documents: int, name: str) -> list[Tree]:
         if not isinstance(leaf, np.ndarray | np.generic | int | float):
             raise AttawareError(
                 f"{name} gave a {type(leaf).__name__}, which is not a pytree of arrays. Derive it "
-                "from flax.struct.PyTreeNode, or wrap a function in jax.tree_util.Partial."
+                "from aa.search.PlugIn, or wrap a function in jax.tree_util.Partial."
             )
         if np.ndim(leaf) and np.shape(leaf)[0] not in (1, documents):
             raise AttawareError(

@@ -31,7 +31,7 @@ Key = tuple[int, int]  # A row of the batch, and which of that document's loops.
 # A loop for one document, and what to add to the logits of its cross attention.
 Biased = tuple[Loop, Float[np.ndarray, " source"] | None]
 Readers = dict[Key, sharing.Reader]
-Lanes = dict[tuple[int, Hashable], dict[int, tuple[Biased, Readers]]]
+Groups = dict[tuple[int, Hashable], dict[int, tuple[Biased, Readers]]]
 
 _SECONDS_BETWEEN_RELEASES = 60
 
@@ -84,9 +84,9 @@ class Scheduler:
                 release_freed_memory()
                 self._next_release = time.monotonic() + _SECONDS_BETWEEN_RELEASES
             collect = partial(_collect, owner, len(loops), {})
-            for (_, kind), lane in _lanes(loops).items():
-                loop, state = self._start(source, {row: each for row, (each, _) in lane.items()})
-                owners = {row: partial(collect, readers) for row, (_, readers) in lane.items()}
+            for (_, kind), group in _groups(loops).items():
+                loop, state = self._start(source, {row: each for row, (each, _) in group.items()})
+                owners = {row: partial(collect, readers) for row, (_, readers) in group.items()}
                 for finish, hypotheses in pools.admit(kind, slots(loop), owners, loop, state):
                     yield from finish(hypotheses)
             if not loops:
@@ -94,10 +94,10 @@ class Scheduler:
         for finish, hypotheses in pools.drain():
             yield from finish(hypotheses)
 
-    def _start(self, source: Encoded, lane: Mapping[int, Biased]) -> tuple[Loop, State]:
-        filler = next(iter(lane.values()))
+    def _start(self, source: Encoded, group: Mapping[int, Biased]) -> tuple[Loop, State]:
+        filler = next(iter(group.values()))
         loops, biases = zip(
-            *(lane.get(row, filler) for row in range(len(source.mask))), strict=True
+            *(group.get(row, filler) for row in range(len(source.mask))), strict=True
         )
         bias = pad_stack([np.zeros(0, "f4") if b is None else b for b in biases], source.length)
         source = self.placement.split(source)
@@ -124,18 +124,18 @@ def first_state(
     return placement.on_each(lambda state: state, state)  # Or each device would build all of it.
 
 
-def _lanes(loops: Mapping[Key, Biased]) -> Lanes:
+def _groups(loops: Mapping[Key, Biased]) -> Groups:
     """The fewest sets of loops of one kind, with at most one for each row, that serve all."""
     alike: dict[Hashable, list[Key]] = defaultdict(list)
     has_several = len({which for _, which in loops}) > 1
     for key, (loop, bias) in loops.items():
-        alike[key[0], (has_several and sharing.course(loop, bias)) or key].append(key)
-    lanes: Lanes = defaultdict(dict)
+        alike[key[0], (has_several and sharing.sharing_key(loop, bias)) or key].append(key)
+    groups: Groups = defaultdict(dict)
     for keys in alike.values():
         (row, which), bias = keys[0], loops[keys[0]][1]
         loop, readers = sharing.merge([loops[key][0] for key in keys])
-        lanes[which, kind_of(loop)][row] = (loop, bias), dict(zip(keys, readers, strict=True))
-    return lanes
+        groups[which, kind_of(loop)][row] = (loop, bias), dict(zip(keys, readers, strict=True))
+    return groups
 
 
 def _collect(

@@ -1,4 +1,4 @@
-"""Beam search and sampling over any decoder, with their plug-ins. Knows no model, text or file."""
+"""Beam search and sampling over any decoder, with their plug-ins. Knows no model or file."""
 
 from attaware_jax.search.beam import Search, beam_search
 from attaware_jax.search.constraints import (
@@ -11,7 +11,10 @@ from attaware_jax.search.constraints import (
     NoRepeatedNgram,
     RepetitionPenalty,
 )
+from attaware_jax.search.kinds import TokenKinds
+from attaware_jax.search.length import LengthRule, PastLength
 from attaware_jax.search.loop import Beams, Decoder, Hypotheses, State, Step, advance
+from attaware_jax.search.plug_in import PlugIn
 from attaware_jax.search.sampling import Sampling, sample
 from attaware_jax.search.scorers import AttentionAware, Likelihood, Rescored, Scorer
 from attaware_jax.search.stopping import (
@@ -22,6 +25,7 @@ from attaware_jax.search.stopping import (
     Progress,
     StoppingRule,
 )
+from attaware_jax.search.words import NoRepeatedWords
 
 __all__ = [
     "AttentionAware",
@@ -35,11 +39,15 @@ __all__ = [
     "ForceLast",
     "ForcePrefix",
     "Hypotheses",
+    "LengthRule",
     "Likelihood",
     "MinSteps",
     "NoLikelyGain",
     "NoPossibleGain",
     "NoRepeatedNgram",
+    "NoRepeatedWords",
+    "PastLength",
+    "PlugIn",
     "Progress",
     "RepetitionPenalty",
     "Rescored",
@@ -49,6 +57,7 @@ __all__ = [
     "State",
     "Step",
     "StoppingRule",
+    "TokenKinds",
     "advance",
     "beam_search",
     "sample",

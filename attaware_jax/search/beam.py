@@ -11,11 +11,12 @@ from jaxtyping import Array, ArrayLike, Float, Int
 from attaware_jax.search import loop
 from attaware_jax.search.constraints import Constraint, constrain
 from attaware_jax.search.loop import Beams, Decoder, EndTokens, Hypotheses, State, take
+from attaware_jax.search.plug_in import PlugIn
 from attaware_jax.search.scorers import Scorer, Scores
 from attaware_jax.search.stopping import EnoughFinished, Progress, StoppingRule
 
 
-class Search(struct.PyTreeNode):
+class Search(PlugIn):
     """What to search for. A pytree: only `beams`, `capacity` and `keep` cause a compilation.
 
     Attributes:
@@ -42,10 +43,13 @@ class Search(struct.PyTreeNode):
 
     reorders_beams: ClassVar[bool] = True
 
+    @property
+    def places(self) -> int:
+        return max(self.keep or 2 * self.beams - 1, self.beams)
+
     def init(self, cache: Any, source_length: int) -> State:
         """The state before the first step."""
-        places = max(self.keep or 2 * self.beams - 1, self.beams)
-        state = loop.first_state(self, cache, source_length, places)
+        state = loop.first_state(self, cache, source_length, self.places)
         live = state.live._replace(
             score=state.live.score.at[:, 1:].set(-jnp.inf),
             scorer_state=self.scorer.init(len(state.done), self.beams),
@@ -55,8 +59,8 @@ class Search(struct.PyTreeNode):
     def step(self, decoder: Decoder, state: State) -> State:
         """One step for all documents, done or not. `advance` freezes those that are."""
         live, k = state.live, self.beams
-        log_probs, view, cache = loop.predict(decoder, self, state)
-        log_probs = constrain(self.constraints, log_probs, view)
+        plain, view, cache = loop.predict(decoder, self, state)
+        log_probs = constrain(self.constraints, plain, view)
         scorer_state, bonus = self.scorer.step(live.scorer_state, view)
 
         # With one end token for each beam, the best 2K continuations hold K that go on.
@@ -64,19 +68,22 @@ class Search(struct.PyTreeNode):
         score, parents, tokens = _best_continuations(live.score + bonus, log_probs, count)
         view, scorer_state = take((view, scorer_state), parents)
         view = loop.append(view, tokens)
+        chosen = plain[jnp.arange(len(tokens))[:, None], parents, tokens]
+        log_probability = take(live.log_probability, parents) + chosen
+        beams = Beams(view.tokens, score, view.spent, scorer_state, log_probability)
         ends = loop.is_end(tokens, self.end_token) | (view.t == view.max_steps)
 
         # As in transformers, a continuation may finish only if it is among the best K.
         finishes = ends & (jnp.arange(count) < k) & (score > -jnp.inf)
         final = jnp.where(finishes, self.scorer.final(scorer_state, view, score), -jnp.inf)
-        finished = _merge(state.finished, loop.ending(view, final, score))
+        finished = _merge(state.finished, loop.ending(view, beams, final))
 
-        going_on = Beams(view.tokens, jnp.where(ends, -jnp.inf, score), view.spent, scorer_state)
+        going_on = beams._replace(score=jnp.where(ends, -jnp.inf, score))
         _, survivors = lax.top_k(going_on.score, k)
         live, parents = take((going_on, parents), survivors)
 
         t, best_live = view.t[:, 0], live.score[:, 0]
-        progress = Progress(t, view.max_steps[:, 0], best_live, finished.score[:, :k])
+        progress = Progress(t, view.max_steps[:, 0], best_live, finished.score[:, :k], live.tokens)
         done = self.stopping(progress) | ~(best_live > -jnp.inf)
         return State(t, done, live, finished, decoder.reorder(cache, parents))
 

@@ -8,6 +8,7 @@ from flax import struct
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, Shaped
 
 from attaware_jax.search.loop import EndTokens, Step, Token, is_end, per_document
+from attaware_jax.search.plug_in import PlugIn
 
 LogProbs = Float[Array, "document beam vocab"]
 
@@ -25,7 +26,7 @@ def constrain(constraints: Iterable[Constraint], log_probs: LogProbs, step: Step
     return log_probs
 
 
-class RepetitionPenalty(struct.PyTreeNode):
+class RepetitionPenalty(PlugIn):
     """CTRL's penalty: multiplies the log-probabilities of the tokens already in the beam."""
 
     penalty: Float[ArrayLike, "#document"]
@@ -37,7 +38,7 @@ class RepetitionPenalty(struct.PyTreeNode):
         return _set(log_probs, step.tokens, is_written, penalised)
 
 
-class NoRepeatedNgram(struct.PyTreeNode):
+class NoRepeatedNgram(PlugIn):
     """Bans each token that would complete an n-gram already in the beam, start token included."""
 
     n: int = struct.field(pytree_node=False)
@@ -52,7 +53,7 @@ class NoRepeatedNgram(struct.PyTreeNode):
         return ban_each(log_probs, tokens, repeats)
 
 
-class MinSteps(struct.PyTreeNode):
+class MinSteps(PlugIn):
     """Bans the end token before step `steps`."""
 
     end_token: EndTokens
@@ -62,7 +63,7 @@ class MinSteps(struct.PyTreeNode):
         return _ban(log_probs, self.end_token, step.t < per_document(self.steps))
 
 
-class BanAfterFirst(struct.PyTreeNode):
+class BanAfterFirst(PlugIn):
     """Bans `token`, usually `<s>`, from the second step on."""
 
     token: Token
@@ -71,7 +72,7 @@ class BanAfterFirst(struct.PyTreeNode):
         return _ban(log_probs, self.token, step.t > 1)
 
 
-class ForceFirst(struct.PyTreeNode):
+class ForceFirst(PlugIn):
     """Forces `token` at the first step, at no cost: `forced_bos_token_id`."""
 
     token: Token
@@ -80,7 +81,7 @@ class ForceFirst(struct.PyTreeNode):
         return _force(log_probs, self.token, step.t == 1)
 
 
-class ForcePrefix(struct.PyTreeNode):
+class ForcePrefix(PlugIn):
     """Forces the first tokens, at no cost. `tokens` is `[document, step]`, padded with −1."""
 
     tokens: Int[ArrayLike, "#document step"]
@@ -90,7 +91,7 @@ class ForcePrefix(struct.PyTreeNode):
         return _force(log_probs, due[..., None], due >= 0)
 
 
-class ForceLast(struct.PyTreeNode):
+class ForceLast(PlugIn):
     """Forces `token` at the length cap, at no cost: `forced_eos_token_id`."""
 
     token: Token

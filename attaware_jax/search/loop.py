@@ -67,6 +67,7 @@ class Hypotheses(NamedTuple):
         spent: The attention spent on each source position.
         hit_cap: Whether `max_steps` ended it.
         running_score: Its log-probability, plus all that the scorer added step by step.
+        log_probability: The model's own, before any constraint or scorer.
     """
 
     tokens: Int[Array, "document rank capacity"]
@@ -75,6 +76,7 @@ class Hypotheses(NamedTuple):
     spent: Float[Array, "document rank source"]
     hit_cap: Bool[Array, "document rank"]
     running_score: Float[Array, "document rank"]
+    log_probability: Float[Array, "document rank"]
 
     @classmethod
     def none(cls, places: tuple[int, int], capacity: int, source_length: int) -> "Hypotheses":
@@ -85,6 +87,7 @@ class Hypotheses(NamedTuple):
             spent=jnp.zeros((*places, source_length), jnp.float32),
             hit_cap=jnp.zeros(places, bool),
             running_score=jnp.zeros(places, jnp.float32),
+            log_probability=jnp.zeros(places, jnp.float32),
         )
 
 
@@ -96,12 +99,14 @@ class Beams(NamedTuple):
         score: The running score, or −∞ for an unused beam.
         spent: The attention spent on each source position.
         scorer_state: Whatever the scorer keeps.
+        log_probability: The model's own, before any constraint or scorer.
     """
 
     tokens: Int[Array, "document beam position"]
     score: Float[Array, "document beam"]
     spent: Float[Array, "document beam source"]
     scorer_state: Any
+    log_probability: Float[Array, "document beam"]
 
 
 class State(NamedTuple):
@@ -187,6 +192,7 @@ def first_state(loop: Loop, cache: Any, source_length: int, places: int) -> Stat
             score=jnp.zeros(beams, jnp.float32),
             spent=jnp.zeros((*beams, source_length), jnp.float32),
             scorer_state=None,
+            log_probability=jnp.zeros(beams, jnp.float32),
         ),
         finished=Hypotheses.none((documents, places), loop.capacity, source_length),
         cache=cache,
@@ -227,12 +233,10 @@ def is_end(tokens: Int[Array, "*shape"], end_token: EndTokens) -> Bool[Array, "*
     return reduce(or_, (tokens == each for each in jax.tree.leaves(end_token)))
 
 
-def ending(
-    view: Step, score: Float[Array, "document beam"], running: Float[Array, "document beam"]
-) -> Hypotheses:
+def ending(view: Step, beams: Beams, score: Float[Array, "document beam"]) -> Hypotheses:
     """The beams as they would be if they ended now."""
-    hit_cap = view.t == view.max_steps
-    return Hypotheses(view.tokens[..., 1:], view.t, score, view.spent, hit_cap, running)
+    tokens, hit_cap, totals = view.tokens[..., 1:], view.t == view.max_steps, beams.log_probability
+    return Hypotheses(tokens, view.t, score, view.spent, hit_cap, beams.score, totals)
 
 
 def likeliest(

@@ -10,12 +10,24 @@ import numpy as np
 from attaware_jax.search.loop import Loop
 
 MOST_SHAPES = 48  # All that `warm_up` makes for consensus on a CPU.
+_LEAVES = (jax.Array, np.ndarray, np.generic, int, float)
+
+
+def flatten(tree: Any) -> tuple[list[Any], Hashable]:
+    """With its classes in its structure. JAX takes dataclasses with as many fields for one."""
+    classes: list[type] = []
+
+    def visit(node: Any) -> bool:
+        classes.extend([] if isinstance(node, _LEAVES) else [type(node)])
+        return False
+
+    leaves, structure = jax.tree.flatten(tree, is_leaf=visit)
+    return leaves, (*classes, structure)
 
 
 def shape_of(loop: Loop, *sizes: Hashable) -> Hashable:
-    """With its classes by name, since recent JAX takes dataclasses with as many fields for one."""
-    leaves, structure = jax.tree.flatten(loop)
-    return str(structure), *map(np.shape, leaves), *sizes
+    leaves, structure = flatten(loop)
+    return structure, *map(np.shape, leaves), *sizes
 
 
 def jit_per_shape(**options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:

@@ -10,11 +10,12 @@ from jaxtyping import Array, ArrayLike, Float, Int, Key, UInt32
 from attaware_jax.search import loop
 from attaware_jax.search.constraints import Constraint, constrain
 from attaware_jax.search.loop import Beams, Decoder, EndTokens, Hypotheses, State
+from attaware_jax.search.plug_in import PlugIn
 
 Keys = Key[Array, "*document"] | UInt32[ArrayLike, "*document 2"]
 
 
-class Sampling(struct.PyTreeNode):
+class Sampling(PlugIn):
     """What to sample. The fields that `Search` also has mean the same.
 
     Attributes:
@@ -45,12 +46,14 @@ class Sampling(struct.PyTreeNode):
         t = view.t[:, 0]
         tokens, log_prob = self._draw(constrain(self.constraints, log_probs, view), t)
         view, score = loop.append(view, tokens), state.live.score + log_prob
+        chosen = jnp.take_along_axis(log_probs, tokens[..., None], axis=-1)[..., 0]
+        beams = Beams(view.tokens, score, view.spent, None, state.live.log_probability + chosen)
 
         is_live = state.finished.length == 0
         ends = is_live & (loop.is_end(tokens, self.end_token) | (view.t == view.max_steps))
-        ending = loop.ending(view, score / view.t.astype(jnp.float32), score)
+        ending = loop.ending(view, beams, score / view.t.astype(jnp.float32))
         finished = loop.where(ends, ending, state.finished)
-        live = Beams(view.tokens, jnp.where(finished.length, -jnp.inf, score), view.spent, None)
+        live = beams._replace(score=jnp.where(finished.length, -jnp.inf, score))
         return State(t, finished.length.all(axis=1), live, finished, cache)
 
     def _draw(

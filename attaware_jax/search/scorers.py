@@ -8,6 +8,7 @@ from flax import struct
 from jaxtyping import Array, ArrayLike, Float
 
 from attaware_jax.search.loop import Step, per_document
+from attaware_jax.search.plug_in import PlugIn
 
 Scores = Float[Array, "document beam"]
 Weight = Float[ArrayLike, "#document"]
@@ -29,7 +30,7 @@ class Scorer(Protocol):
         """The score of beams that end now. `step.tokens` includes their last token."""
 
 
-class Likelihood(struct.PyTreeNode):
+class Likelihood(PlugIn):
     """Plain beam search (eq. 7): log p / T^length_penalty."""
 
     length_penalty: Weight = 1.0
@@ -44,7 +45,7 @@ class Likelihood(struct.PyTreeNode):
         return score / step.t.astype(jnp.float32) ** per_document(self.length_penalty)
 
 
-class AttentionAware(struct.PyTreeNode):
+class AttentionAware(PlugIn):
     """Eq. 16 and 17: J(t) = J(t−1) + log p + β·(log A(t) + γ·R(t)); the best J / T wins.
 
     R is the same for all live beams, so it is added only when a beam ends. The winner is the
@@ -75,7 +76,7 @@ class AttentionAware(struct.PyTreeNode):
         return total / t ** per_document(self.length_penalty)
 
 
-class Rescored(struct.PyTreeNode):
+class Rescored(PlugIn):
     """Another scorer, whose finished beams gain `weight · reward(step)`.
 
     Around `AttentionAware` with γ = 0, this is eq. 14.
@@ -118,11 +119,7 @@ def mean_length_reward(t: Array, length: Array) -> Array:
     return -distances / (t * length)
 
 
-def nearness(t: Array, length: Array) -> Array:
-    return -jnp.abs(t - length) / length
-
-
-class WithinBudget(struct.PyTreeNode):
+class WithinBudget(PlugIn):
     """log A(t)."""
 
     budget: Float[ArrayLike, "document source"]
@@ -134,7 +131,7 @@ class WithinBudget(struct.PyTreeNode):
         return jnp.log(jnp.maximum(score, 1e-30))
 
 
-class NearLength(struct.PyTreeNode):
+class LengthReward(PlugIn):
     """`curve(T, Z)`, a reward that peaks where the length T is Z."""
 
     length: Float[ArrayLike, " document"]
@@ -144,7 +141,7 @@ class NearLength(struct.PyTreeNode):
         return self.curve(step.t.astype(jnp.float32), per_document(self.length))
 
 
-class Coverage(struct.PyTreeNode):
+class Coverage(PlugIn):
     """GNMT's Σ log min(C, 1) (eq. 1), over the tokens that are not masked."""
 
     def __call__(self, step: Step) -> Scores:

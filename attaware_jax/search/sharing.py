@@ -8,23 +8,24 @@ several would run, holds the result of each.
 import hashlib
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from flax import struct
 from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Int
 
 from attaware_jax.search import scorers
 from attaware_jax.search.beam import Search
 from attaware_jax.search.constraints import MinSteps
+from attaware_jax.search.length import PastLength
 from attaware_jax.search.loop import Hypotheses, Loop, Step, per_document, take
-from attaware_jax.search.programs import jit_per_shape, shape_of
+from attaware_jax.search.plug_in import PlugIn
+from attaware_jax.search.programs import flatten, jit_per_shape, shape_of
 from attaware_jax.search.sampling import Sampling
 from attaware_jax.search.scorers import Scorer, Scores
-from attaware_jax.search.stopping import EnoughFinished, FinishedAndPast, Progress
+from attaware_jax.search.stopping import EnoughFinished, Progress
 
 Reader = Callable[[Hypotheses], Hypotheses]
 
@@ -35,44 +36,35 @@ _GUIDES: dict[type, Callable[[Any], Scorer | None]] = {
     scorers.AttentionAware: lambda scorer: scorer.replace(gamma=0.0, length_penalty=1.0),
     scorers.Rescored: lambda scorer: (
         _guide(scorer.scorer)
-        if type(scorer.reward) in (scorers.WithinBudget, scorers.NearLength, scorers.Coverage)
+        if type(scorer.reward) in (scorers.WithinBudget, scorers.LengthReward, scorers.Coverage)
         else None
     ),
 }
 
 
-def course(loop: Loop, bias: ArrayLike | None) -> Hashable | None:
+def sharing_key(loop: Loop, bias: ArrayLike | None) -> Hashable | None:
     """Equal for loops that `merge` can join. None for one that must run alone."""
-    common: Loop | None = loop
-    if not _joins_only_its_equal(loop):
-        common = loop.replace(beams=1) if isinstance(loop, Sampling) else _unranked(loop, 0)
+    common = loop.replace(beams=1) if isinstance(loop, Sampling) else _unranked(loop, 0)
     if common is None:
         return None
-    leaves, structure = jax.tree.flatten((common, bias))
+    leaves, structure = flatten((common, bias))
     return structure, *(hashlib.sha256(np.asarray(leaf).tobytes()).digest() for leaf in leaves)
 
 
 def merge(loops: Sequence[Any]) -> tuple[Loop, list[Reader]]:
-    """One loop for all of the same `course`, and how each reads its hypotheses from that one's."""
-    if len(loops) == 1 or _joins_only_its_equal(loops[0]):
+    """A loop for all of one `sharing_key`, and how each reads its hypotheses from that one's."""
+    if len(loops) == 1:
         return loops[0], [lambda hypotheses: hypotheses] * len(loops)
     if isinstance(loops[0], Sampling):
         return max(loops, key=lambda each: each.beams), [partial(_first, s.beams) for s in loops]
     minimums = [int(np.max(_minimum(search))) for search in loops]
     search, low, high = _unranked(loops[0], min(minimums)), min(minimums), max(minimums)
     assert search is not None
-    keeping_all = search.replace(
-        scorer=_ByLength(search.scorer),
-        stopping=_EnoughFrom(high),
-        keep=search.beams * (high - low + 2) - 1,
-    )
+    if type(search.stopping) is not PastLength:
+        search = search.replace(stopping=_EnoughFrom(high))
+    steps = high - low + 2 if type(search.stopping) is _EnoughFrom else search.capacity
+    keeping_all = search.replace(scorer=_ByLength(search.scorer), keep=search.beams * steps)
     return keeping_all, [partial(_read, search) for search in loops]
-
-
-def _joins_only_its_equal(loop: Loop) -> bool:
-    """A search that goes on past a length keeps only its best, so no other can be replayed."""
-    goes_on = isinstance(loop, Search) and type(loop.stopping) is FinishedAndPast
-    return goes_on and _guide(cast(Search, loop).scorer) is not None
 
 
 def _guide(scorer: Scorer) -> Scorer | None:
@@ -86,9 +78,11 @@ def _minimum(search: Search) -> Int[ArrayLike, "#document"]:
 def _unranked(search: Any, minimum: int) -> Search | None:
     """`search` with another minimum and no final ranking, if its result can be replayed."""
     kinds, guide = [type(each) for each in search.constraints], _guide(search.scorer)
-    is_plain = type(search.stopping) is EnoughFinished and kinds.count(MinSteps) == 1
+    is_plain = type(search.stopping) in (EnoughFinished, PastLength) and kinds.count(MinSteps) == 1
     if guide is None or not is_plain or np.any(_minimum(search) > search.max_steps):
         return None
+    if type(search.stopping) is PastLength:  # When it stops depends on its minimum.
+        return search.replace(scorer=guide)
     steps = np.array([minimum], np.int32)
     chain = (c.replace(steps=steps) if type(c) is MinSteps else c for c in search.constraints)
     return search.replace(scorer=guide, constraints=tuple(chain))
@@ -109,15 +103,16 @@ def _replay(search: Search, kept: Hypotheses) -> Hypotheses:
     """What `search` would have found."""
     k = search.beams
     counts = (kept.score > -jnp.inf) & (kept.length >= per_document(_minimum(search)))
-    lengths = jnp.sort(jnp.where(counts, kept.length, search.capacity))
-    counts &= kept.length <= lengths[:, k - 1 : k]
+    if type(search.stopping) is EnoughFinished:
+        lengths = jnp.sort(jnp.where(counts, kept.length, search.capacity))
+        counts &= kept.length <= lengths[:, k - 1 : k]
     tokens = jnp.insert(kept.tokens, 0, search.start_token, axis=-1)
     view = Step(kept.length, per_document(search.max_steps), tokens, kept.spent, kept.spent)
     score = jnp.where(counts, search.scorer.final(None, view, kept.running_score), -jnp.inf)
-    return take(kept._replace(score=score), lax.top_k(score, 2 * k - 1)[1])
+    return take(kept._replace(score=score), lax.top_k(score, min(search.places, score.shape[1]))[1])
 
 
-class _ByLength(struct.PyTreeNode):
+class _ByLength(PlugIn):
     guide: Scorer
 
     def init(self, documents: int, beams: int) -> None:
@@ -130,7 +125,7 @@ class _ByLength(struct.PyTreeNode):
         return step.t.astype(jnp.float32)
 
 
-class _EnoughFrom(struct.PyTreeNode):
+class _EnoughFrom(PlugIn):
     min_steps: Int[ArrayLike, "#document"]
 
     def __call__(self, progress: Progress) -> Bool[Array, " document"]:

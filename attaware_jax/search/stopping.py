@@ -3,8 +3,9 @@
 from typing import NamedTuple, Protocol
 
 import jax.numpy as jnp
-from flax import struct
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
+
+from attaware_jax.search.plug_in import PlugIn
 
 
 class Progress(NamedTuple):
@@ -15,12 +16,14 @@ class Progress(NamedTuple):
         max_steps: The cap on `t`.
         best_live: The running score of the best beam that goes on.
         finished: With K beams, the best K final scores in order, −∞ where there is none.
+        tokens: `[document, beam, position]`, the live beams, best first, from the start token.
     """
 
     t: Int[Array, " document"]
     max_steps: Int[Array, " document"]
     best_live: Float[Array, " document"]
     finished: Float[Array, "document rank"]
+    tokens: Int[Array, "document beam position"]
 
 
 class StoppingRule(Protocol):
@@ -30,14 +33,14 @@ class StoppingRule(Protocol):
         """Which documents are done."""
 
 
-class EnoughFinished(struct.PyTreeNode):
+class EnoughFinished(PlugIn):
     """Stop once K hypotheses have finished: the paper's rule, and `early_stopping=True`."""
 
     def __call__(self, progress: Progress) -> Bool[Array, " document"]:
         return progress.finished[:, -1] > -jnp.inf
 
 
-class NoLikelyGain(struct.PyTreeNode):
+class NoLikelyGain(PlugIn):
     """Stop if no live beam, ending now, would enter the best K: `early_stopping=False`."""
 
     length_penalty: Float[ArrayLike, "#document"]
@@ -46,7 +49,7 @@ class NoLikelyGain(struct.PyTreeNode):
         return _is_beaten(progress, progress.t, self.length_penalty)
 
 
-class NoPossibleGain(struct.PyTreeNode):
+class NoPossibleGain(PlugIn):
     """Stop if no live beam could ever enter the best K: `early_stopping="never"`.
 
     Running scores only fall, so J / t is no bound on a later final score, but J / T_max is.
@@ -59,7 +62,7 @@ class NoPossibleGain(struct.PyTreeNode):
         return _is_beaten(progress, kindest, self.length_penalty)
 
 
-class FinishedAndPast(struct.PyTreeNode):
+class FinishedAndPast(PlugIn):
     """Stop at step `steps`, or as soon after it as a beam has finished."""
 
     steps: Float[ArrayLike, "#document"]

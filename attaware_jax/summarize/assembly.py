@@ -1,86 +1,89 @@
-"""A request's arrays as a `Summary`: the texts, the winner, and what to warn of."""
+"""Ranked hypotheses as a `Summary`, with its settings, its citations and what to warn of."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from attaware_jax.checking.citations import Citations
+from attaware_jax.checking.sentence import doubts
+from attaware_jax.checking.trace import Pass
 from attaware_jax.errors import AttawareError
-from attaware_jax.search import Hypotheses
-from attaware_jax.summarize import cautions
-from attaware_jax.summarize.choosing import soundest_first
+from attaware_jax.methods.options import MethodSettings, Options
+from attaware_jax.ranking.hypothesis import Hypothesis
+from attaware_jax.steering.lengths import cap_for
+from attaware_jax.summarize.cautions import cautions
 from attaware_jax.summarize.decoding import Outcome
-from attaware_jax.summarize.request import Request
-from attaware_jax.summarize.summary import Hypothesis, Origin, Pass, Summary
-from attaware_jax.text.agreement import agreements
-from attaware_jax.text.overlap import expected_overlaps
-
-_VOTE_SHARE = 0.25
-_UNANSWERED = "Nothing in the document was found to bear on about=. Try its own words."
+from attaware_jax.summarize.keywords import Keywords
+from attaware_jax.summarize.summary import Origin, Summary
 
 
-def assemble(request: Request, outcome: Outcome) -> Summary:
-    budget, samples, searched, _, rates = outcome
-    source, hypotheses = request.source, _decoded(request, searched)
-    drawn, overlaps = _decoded(request, samples) if request.method.votes else [], None
-    if rates is not None and budget is not None and request.text:
-        texts = [each.text for each in hypotheses]
-        overlaps = expected_overlaps(texts, request.text, source.spans, rates, budget.sum())
-    if request.method.votes:
-        votes = agreements([each.text for each in hypotheses], [each.text for each in drawn])
-        # Samples garble more than beams, so they only vote if a better budget led the search.
-        hypotheses += drawn * (request.config.budget in (None, "samples"))
-        hypotheses = _ranked(hypotheses, _blended(votes[: len(hypotheses)], overlaps))
-    elif overlaps is not None:
-        hypotheses = _ranked(hypotheses, overlaps)
-    if not hypotheses:
+def assemble(parts: Sequence[Outcome]) -> Summary:
+    """There is a part for each window of the document that was read."""
+    if not all(each.hypotheses for each in parts):
         raise AttawareError(
             "No hypothesis finished: the constraints ban every token, or the model gave NaN. "
             "Relax the constraints, or choose the precision float32."
         )
-    hypotheses = soundest_first(request, hypotheses, budget)
-    winner = next((each for each in hypotheses if each.text), hypotheses[0])
-    only_pass = Pass(slice(0, len(source.tokens)), winner.tokens, request.bias)
+    request, passes = parts[0].request, tuple(map(_pass, parts))
+    winners, special = (
+        [each.hypotheses[0] for each in parts],
+        request.model.generation.forced_inputs,
+    )
+    hypotheses = parts[0].hypotheses if len(parts) == 1 else [_joined(winners, len(special))]
+    budgets = [each.budget for each in passes if each.budget is not None]
     summary = Summary(
-        **vars(winner),
-        tokens_cut=source.cut,
-        warnings=(_UNANSWERED,),
-        source_tokens=source.tokens,
-        budget=budget,
+        **vars(hypotheses[0]),
+        tokens_cut=sum(each.source.cut for each in passes),
+        warnings=(),
+        source_tokens=np.concatenate([each.source.tokens for each in passes]),
+        budget=np.concatenate(budgets) if budgets else None,
         hypotheses=tuple(hypotheses),
         document=request.text,
-        source_spans=source.spans,
-        length_asked=request.length_asked,
+        source_spans=np.concatenate([each.source.spans for each in passes]),
+        length_asked=int(request.named["length"]) if "length" in request.named else None,
         length_unit=request.options.length_unit,
-        _origin=Origin(request.model.fingerprint, (only_pass,)),
+        _origin=Origin(request.model.fingerprint, passes, _settings(parts)),
     )
-    if request.is_unanswered:
-        return summary
-    warnings = (
-        *cautions.of_the_document(request, [source]),
-        *cautions.of_the_request(request, budget),
-        *cautions.of_the_result(request, summary),
+    warnings = list(cautions(request, summary))
+    if request.options.cite:
+        citations = Citations(request.model, request.tokenizer, request.text)
+        summary._origin.sentences = citations.of_own(passes, [each.states for each in parts])
+        warnings += doubts(summary.unsupported, summary.sentences)
+    return replace(summary, warnings=tuple(dict.fromkeys(warnings)))
+
+
+def _pass(part: Outcome) -> Pass:
+    budget: Any = part.context.budget
+    return Pass(part.request.source, part.hypotheses[0].tokens, budget, part.request.bias)
+
+
+def _settings(parts: Sequence[Outcome]) -> dict[str, Any]:
+    request = max((each.request for each in parts), key=lambda each: len(each.focus))
+    method, options = request.method, request.options
+    settings = {name: request.named.get(name) for name in Keywords.__annotations__}
+    settings |= {name: getattr(options, name) for name in Options.__annotations__}
+    settings |= {name: getattr(method, name) for name in MethodSettings.__annotations__}
+    del settings["num_beams"]
+    return settings | {
+        "method": request.named.get("method", options.method),
+        "budget": method.budget if request.given_budget is None else request.given_budget,
+        "max_length": max(cap_for(each.request, _pass(each).budget) for each in parts),
+        "ranker": method.ranker,
+        "instruction": request.tokenizer.instruction or None,
+    }
+
+
+def _joined(parts: Sequence[Hypothesis], special: int) -> Hypothesis:
+    """Only its two ends keep their special tokens."""
+    words = (token for each in parts for token in each.tokens[special - 1 : -1])
+    return Hypothesis(
+        text=" ".join(each.text for each in parts if each.text),
+        score=float(np.mean([each.score for each in parts])),
+        hit_cap=any(each.hit_cap for each in parts),
+        tokens=(*parts[0].tokens[: special - 1], *words, parts[-1].tokens[-1]),
+        spent=np.concatenate([each.spent for each in parts]),
+        search_score=float(np.mean([each.search_score for each in parts])),
+        log_probability=sum(each.log_probability for each in parts),
     )
-    return replace(summary, warnings=warnings)
-
-
-def _decoded(request: Request, found: Hypotheses | None) -> list[Hypothesis]:
-    hypotheses, size = [], len(request.source.tokens)
-    for tokens, length, score, spent, hit_cap, _ in zip(*found or (), strict=True):
-        if np.isfinite(score):
-            ids = tuple(tokens[:length].tolist())
-            text = request.tokenizer.decode(ids)
-            hypotheses.append(
-                Hypothesis(text, float(score), bool(hit_cap), ids, spent[:size].copy())
-            )
-    return hypotheses
-
-
-def _blended(votes: list[float], overlaps: list[float] | None) -> list[float]:
-    if overlaps is None:
-        return votes
-    return np.average([votes, overlaps], axis=0, weights=[_VOTE_SHARE, 1 - _VOTE_SHARE]).tolist()
-
-
-def _ranked(hypotheses: list[Hypothesis], scores: list[float]) -> list[Hypothesis]:
-    scored = (replace(h, score=score) for h, score in zip(hypotheses, scores, strict=True))
-    return sorted(scored, key=lambda each: (each.hit_cap, -each.score))

@@ -1,27 +1,31 @@
 """What a summary's `warnings` say."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
-from attaware_jax.budgets.edits import Budget
-from attaware_jax.models.tokenizer import Tokenized
-from attaware_jax.summarize.request import Request
+from attaware_jax.steering.request import Request
 from attaware_jax.summarize.summary import Summary
+from attaware_jax.text.grounding import of_the_unsupported
 from attaware_jax.text.markup import misread
-from attaware_jax.text.support import of_the_unsupported
 
-_MOST_TO_ASK = 0.5  # Of the document's length.
 _LARGE_MISS = 0.25
 _CHARACTERS_NAMED = 12
 
 
-def of_the_document(request: Request, sources: Sequence[Tokenized]) -> Iterator[str]:
+def cautions(request: Request, summary: Summary) -> Iterator[str]:
+    if request.is_unanswered:
+        yield "Nothing in the document was found to bear on about=. Try its own words."
+        return
+    yield from _of_the_document(request, summary)
+    yield from _of_the_request(request, summary)
+    yield from _of_the_result(summary)
+
+
+def _of_the_document(request: Request, summary: Summary) -> Iterator[str]:
     if warning := misread(request.text):
         yield warning
-    if not (request.has("checks") and request.text):
-        return
-    tokens, spans = (np.concatenate([each[field] for each in sources]) for field in (0, 2))
+    tokens, spans = summary.source_tokens, summary.source_spans
     is_unknown = tokens == request.tokenizer.unknown_token
     lost = "".join(request.text[start:end].strip() for start, end in spans[is_unknown])
     # A vocabulary spells a script that it does not know letter by letter.
@@ -33,46 +37,38 @@ def of_the_document(request: Request, sources: Sequence[Tokenized]) -> Iterator[
         yield "The document is not in the model's script. Use a model for its language."
     elif lost:
         named = " ".join(list(dict.fromkeys(lost))[:_CHARACTERS_NAMED])
-        yield f"The model cannot read {named}, and leaves them out. Replace them first."
+        yield f"The model cannot read these, and leaves them out: {named}. Replace them first."
 
 
-def of_the_request(request: Request, budget: Budget | None) -> Iterator[str]:
-    size, cut, config = request.size, request.source.cut, request.config
+def _of_the_request(request: Request, summary: Summary) -> Iterator[str]:
+    size, cut, cap = request.size, request.source.cut, request.longest_cap
+    yield from request.notes
     if cut and not request.is_excerpt:
         yield (
             f"The last {cut:,} of the document's {size + cut:,} tokens were cut, "
             f"as the model reads {size:,}. Pass windows=True (--windows) to read all of it."
         )
-    if size < config.min_length:
+    if size < (least := request.method.min_length or 0):
         yield (
-            f"The document has {size} tokens, fewer than min_length ({config.min_length}), "
+            f"The document has {size} tokens, fewer than min_length ({least}), "
             "so the summary may invent facts. Lower min_length."
         )
-    if budget is not None and round(float(budget.sum())) >= config.longest_cap:
-        yield f"The budget asks for {budget.sum():.0f} tokens, but the cap is {config.longest_cap}."
-    if request.length_asked and not request.is_excerpt:
-        yield from of_the_length(request, request.length, size)
+    if request.is_window:
+        if (
+            "max_length" in request.named
+            and max(summary.length_asked or 0, summary.length()) >= cap
+        ):
+            yield f"max_length ({cap}) caps each window's part, not the whole. Lower length."
+    elif summary.budget is not None and round(wanted := float(summary.budget.sum())) >= cap:
+        yield f"The budget asks for {wanted:.0f} tokens, but the cap is {cap}."
 
 
-def of_the_length(request: Request, tokens: float | None, size: int) -> Iterator[str]:
-    if request.has("length"):
-        return  # It stops short instead.
-    if tokens is not None and tokens > _MOST_TO_ASK * size:
-        yield (
-            f"A length of {tokens:.0f} tokens outruns a document of {size:,}, "
-            "so the summary may ramble or invent facts. Ask for less."
-        )
-
-
-def of_the_result(request: Request, summary: Summary) -> Iterator[str]:
+def _of_the_result(summary: Summary) -> Iterator[str]:
     if summary.hit_cap:
         yield "The summary hit the length cap, and may end in mid-sentence. Raise max_length."
     if not summary.text:
         yield "Every hypothesis decoded to nothing. The model may not know this language."
-    if not request.has("checks"):
-        return
-    if request.text:
-        yield from of_the_unsupported(summary.unsupported)
+    yield from of_the_unsupported(summary.unsupported)
     asked, reached, unit = summary.length_asked, summary.length_reached, summary.length_unit
     if asked and abs(reached - asked) > (0 if unit == "sentences" else _LARGE_MISS * asked):
         cause = "the document bears no more" if reached < asked else "no sentence ended sooner"

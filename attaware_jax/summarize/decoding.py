@@ -1,216 +1,214 @@
-"""Requests through the array level: encode → sample → budget → search.
+"""Requests through the array level: encode → budget → search → rank.
 
-A batch is `requests[row][system]`. Whatever several systems need is computed once.
+A batch is `requests[row][system]`, where a row's requests read one source. Whatever several of
+them need is computed once.
 """
 
 from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from jaxtyping import Float
 
-from attaware_jax.budgets.edits import Budget, with_length
-from attaware_jax.budgets.networks import Forecast, RankingNetwork
+from attaware_jax.budgets.edits import Budget
+from attaware_jax.budgets.networks import Forecast
 from attaware_jax.budgets.oracle import oracle_budget
 from attaware_jax.budgets.predictor import Predictor
 from attaware_jax.models.encoded import Encoded
-from attaware_jax.models.model import Model
-from attaware_jax.models.padding import capacity_for, fine_bucket, pad_stack
+from attaware_jax.models.padding import capacity_for, pad_stack
 from attaware_jax.models.placement import Placement
-from attaware_jax.models.tokenizer import Tokenized, Tokenizer
 from attaware_jax.prefetch import prefetch
+from attaware_jax.ranking import Context, hypotheses_of, rank
+from attaware_jax.ranking.hypothesis import Hypothesis
 from attaware_jax.scheduler.batching import kind_of, split
+from attaware_jax.scheduler.encoding import States, encode
 from attaware_jax.scheduler.plan import PoolPlan
 from attaware_jax.scheduler.scheduler import Biased, Key, Scheduler
+from attaware_jax.search.length import EARLIEST
 from attaware_jax.search.loop import Hypotheses, Loop
-from attaware_jax.summarize.request import Request
-from attaware_jax.summarize.styles import AnyPredictor
+from attaware_jax.steering.lengths import sized
+from attaware_jax.steering.loops import sampling_for, search_for, usual_loops
+from attaware_jax.steering.request import Request
 
-Documents = Mapping[int, Sequence[Request]]
-Batch = list[Sequence[Request]]
+Rows = Mapping[int, Sequence[Request]]
 
 
 class Outcome(NamedTuple):
-    budget: Budget | None
-    samples: Hypotheses | None
-    searched: Hypotheses | None
-    states: Float[np.ndarray, "source width"] | None  # Kept for citing.
-    rates: Float[np.ndarray, "source 2"] | None  # To rank by.
+    """A request's hypotheses, best first. `states` are kept for citing."""
+
+    request: Request
+    context: Context
+    hypotheses: list[Hypothesis]
+    states: States
 
 
-def decode(
-    scheduler: Scheduler, documents: Documents, skip: Container[int] = (), search: bool = True
-) -> Iterator[tuple[int, list[Outcome]]]:
-    """Each document's number and its systems' outcomes, as they finish."""
-    # Systems that read a document in different ways cannot share its encoding.
-    groups: dict[tuple[int, ...], dict[int, list[Request]]] = defaultdict(dict)
-    for number, requests in documents.items():
-        by_source = defaultdict(list)
-        for system, request in enumerate(requests):
-            by_source[request.source.tokens.tobytes()].append(system)
-        for systems in by_source.values():
-            groups[tuple(systems)][number] = [requests[system] for system in systems]
-    found: dict[int, dict[int, Outcome]] = defaultdict(dict)
-    for shared, group in groups.items():
-        kinds = {
-            number: (kind_of([*map(usual_loops, requests)]), len(requests[0].source.tokens))
-            for number, requests in group.items()
-        }
-        for number, each in scheduler.map(partial(_decode, scheduler, group, search), kinds, skip):
-            found[number].update(zip(shared, each, strict=True))
-            if len(found[number]) == len(documents[number]):
-                yield number, [outcome for _, outcome in sorted(found.pop(number).items())]
+@dataclass
+class _Batch:
+    numbers: list[int]
+    requests: dict[Key, Request]
+    source: Encoded
+    samples: dict[Key, Hypotheses] = field(default_factory=dict)
+    forecasts: dict[Key, Any] = field(default_factory=dict)
+    states: dict[Key, States] = field(default_factory=dict)
 
 
 def _decode(
-    scheduler: Scheduler, documents: Documents, search: bool, plan: PoolPlan
+    scheduler: Scheduler, rows: Rows, plan: PoolPlan
 ) -> Iterator[tuple[int, list[Outcome]]]:
-    def to_sample(numbers: list[int]) -> tuple[Any, Encoded, dict[Key, Biased]]:
-        batch, source = _encoded([documents[n] for n in numbers], plan, scheduler.placement)
-        return (numbers, batch, source), source, _samplings(batch)
+    """Each stage takes a batch when it has room, so all of them are under way at once."""
+    run = partial(scheduler.run, slots=partial(_slots, plan, rows))
 
-    def to_search(owner: Any, samples: dict[Key, Hypotheses]) -> tuple[Any, Encoded, Any]:
-        numbers, batch, source = owner
-        budgets, rates = _budgets(batch, source, samples)
-        searches = _searches(batch, budgets, source.length) if search else {}
-        return (numbers, budgets, samples, _states(batch, source), rates), source, searches
-
-    # The encoder waits for arithmetic and the search for memory, so they overlap well.
-    slots = partial(_slots, plan, documents)
-    sampled = scheduler.run(prefetch(to_sample, plan.batches), slots)
-    searched = scheduler.run((to_search(*each) for each in sampled), slots)
-    for (numbers, budgets, samples, states, rates), found in searched:
-        for row, number in enumerate(numbers):
-            keys = [(row, system) for system in range(len(documents[number]))]
-            parts: Any = budgets, samples, found, states, rates
-            yield number, [Outcome(*(part.get(key) for part in parts)) for key in keys]
+    # Encode. It waits for arithmetic and the search for memory, so they overlap well.
+    encoded = prefetch(partial(_encoded, scheduler.placement, plan, rows), plan.batches)
+    # Budget: from a predictor, a reference, or the model's own samples.
+    sampled = run((batch, batch.source, _samplings(batch)) for batch in encoded)
+    budgeted = (_with_budgets(batch, samples) for batch, samples in sampled)
+    # Search.
+    searched = run(map(_searches, budgeted))
+    # Rank.
+    for batch, found in searched:
+        for row, number in enumerate(batch.numbers):
+            keys = [(row, system) for system in range(len(rows[number]))]
+            yield number, [_ranked(batch, key, found.get(key)) for key in keys]
 
 
-def encode(
-    model: Model,
-    tokenizer: Tokenizer,
-    placement: Placement,
-    sources: Sequence[Tokenized],
-    states: Sequence[Float[np.ndarray, "source width"] | None],
-) -> Encoded:
-    """At the batch's own length, on the model's devices, among which the rows must divide."""
-    length = fine_bucket(max(len(each.tokens) for each in sources), model.config.positions)
-    known = [each for each in states if each is not None]
-    stacked = pad_stack(known, length) if len(known) == len(sources) else None
-    return model.encode(*placement.split((*tokenizer.pad(sources, length), stacked)))
+def decode(
+    scheduler: Scheduler, documents: Mapping[int, Mapping[Any, Request]], skip: Container[int] = ()
+) -> Iterator[tuple[int, dict[Any, Outcome]]]:
+    """Each document's number and outcomes, as they finish. A request's name is (system, part)."""
+    # Requests that read a document in different ways cannot share its encoding.
+    groups: dict[tuple[int, ...], dict[int, list[Request]]] = defaultdict(dict)
+    owners: list[tuple[int, list[Any]]] = []
+    for number, requests in documents.items():
+        by_source = defaultdict(list)
+        for name, request in requests.items():
+            by_source[name[1:], request.source.tokens.tobytes()].append(name)
+        for names in by_source.values():
+            groups[tuple(name[0] for name in names)][len(owners)] = [requests[n] for n in names]
+            owners.append((number, names))
+    skipped = {row for row, (number, _) in enumerate(owners) if number in skip}
+    found: dict[int, dict[Any, Outcome]] = defaultdict(dict)
+    for rows in groups.values():
+        kinds = {
+            row: (kind_of([*map(usual_loops, requests)]), len(requests[0].source.tokens))
+            for row, requests in rows.items()
+        }
+        for row, outcomes in scheduler.map(partial(_decode, scheduler, rows), kinds, skipped):
+            number, names = owners[row]
+            found[number].update(zip(names, outcomes, strict=True))
+            if len(found[number]) == len(documents[number]):
+                yield number, dict(sorted(found.pop(number).items()))
 
 
-def states_of(
-    model: Model, tokenizer: Tokenizer, source: Tokenized
-) -> Float[np.ndarray, "source width"]:
-    placement, size = Placement.of(model), len(source.tokens)
-    padded = tokenizer.pad([source] * len(placement), fine_bucket(size, model.config.positions))
-    return np.array(model.encoder_states(*placement.split(padded)))[0, :size]
+def _encoded(placement: Placement, plan: PoolPlan, rows: Rows, numbers: list[int]) -> _Batch:
+    """With the user's constraints. Filler rows make its source whole."""
+    firsts = [rows[number][0] for number in numbers + numbers[-1:] * (plan.rows - len(numbers))]
+    model, tokenizer, sources = firsts[0].model, firsts[0].tokenizer, [r.source for r in firsts]
+    source = encode(model, tokenizer, placement, sources, [each.states for each in firsts])
+    batch = _Batch(numbers, {}, source.padded(plan.source_length))
+    for system, requests in enumerate(zip(*(rows[number] for number in numbers), strict=True)):
+        made = requests[0].named.get("constraints", ())
+        if callable(made):
+            made = made(tokenizer.pad(sources[: len(numbers)], plan.source_length).tokens)
+        listed = tuple(made) if isinstance(made, list | tuple) else (made,)
+        for row, more in enumerate(split(listed, len(numbers), "constraints")):
+            constraints = requests[row].constraints + more
+            batch.requests[row, system] = replace(requests[row], constraints=constraints)
+    return batch
 
 
-def _encoded(batch: Batch, plan: PoolPlan, placement: Placement) -> tuple[Batch, Encoded]:
-    """The batch with the user's constraints, and its source, which filler rows make whole."""
-    rows = [requests[0] for requests in batch + batch[-1:] * (plan.rows - len(batch))]
-    model, tokenizer, sources = rows[0].model, rows[0].tokenizer, [row.source for row in rows]
-    source = encode(model, tokenizer, placement, sources, [row.states for row in rows])
-    systems = []
-    for requests in zip(*batch, strict=True):
-        if make := requests[0].make_constraints:
-            made = make(tokenizer.pad(sources[: len(batch)], plan.source_length).tokens)
-            listed = tuple(made) if isinstance(made, list | tuple) else (made,)
-            own = zip(requests, split(listed, len(batch), "constraints"), strict=True)
-            requests = tuple(replace(r, constraints=r.constraints + more) for r, more in own)
-        systems.append(requests)
-    return list(zip(*systems, strict=True)), source.padded(plan.source_length)
+def _samplings(batch: _Batch) -> dict[Key, Biased]:
+    return {key: (sampling_for(r), r.bias) for key, r in batch.requests.items() if r.method.samples}
 
 
-def _samplings(batch: Batch) -> dict[Key, Biased]:
-    return {key: (r.sampling(), r.bias) for key, r in _each(batch) if r.config.samples}
-
-
-def _states(batch: Batch, source: Encoded) -> dict[Key, Float[np.ndarray, "source width"]]:
-    sizes = {key: len(r.source.tokens) for key, r in _each(batch) if r.options.cite}
-    kept = batch[0][0].model.network.keep(source.states, source.cross_kv) if sizes else None
-    return {key: np.asarray(kept)[key[0], :size] for key, size in sizes.items()}
-
-
-def _budgets(
-    batch: Batch, source: Encoded, samples: dict[Key, Hypotheses]
-) -> tuple[dict[Key, Budget], dict[Key, np.ndarray]]:
-    """With the words' rates, where they will rank."""
-    model, tokenizer = batch[0][0].model, batch[0][0].tokenizer
+def _with_budgets(batch: _Batch, samples: dict[Key, Hypotheses]) -> _Batch:
+    source, requests = batch.source, batch.requests
+    model, tokenizer = requests[0, 0].model, requests[0, 0].tokenizer
     predicted: dict[int, Any] = {}
+
+    def forecast(predictor: Any) -> Any:
+        if id(predictor) not in predicted:
+            is_ours = isinstance(predictor, Predictor)
+            made = (
+                predictor.forecast(model, source) if is_ours else Forecast(predictor(model, source))
+            )
+            predicted[id(predictor)] = jax.device_get(made)
+        return predicted[id(predictor)]
 
     @cache
     def oracle() -> np.ndarray:
-        given = {row: r.reference for (row, _), r in _each(batch) if r.reference is not None}
+        given = {row: r.reference for (row, _), r in requests.items() if r.reference is not None}
         targets = tokenizer.targets([given.get(row, "") for row in range(len(source.mask))])
         return np.array(oracle_budget(model, source, *Placement.of(model).split(targets)))
 
     def unedited(key: Key, request: Request) -> Budget:
         if request.given_budget is not None:
             return request.given_budget
-        if request.config.budget == "samples":
+        if request.method.budget == "samples":
             return np.asarray(samples[key].spent).mean(axis=0)
-        if request.config.budget == "oracle":
+        if request.method.budget == "oracle":
             return oracle()[key[0]]
-        for predictor, _ in request.styles:
-            if id(predictor) not in predicted:
-                predicted[id(predictor)] = _forecast(predictor, model, source)
-        return np.sum([w * predicted[id(p)].budget[key[0]] for p, w in request.styles], axis=0)
+        return np.sum(
+            [w * np.asarray(forecast(p).budget)[key[0]] for p, w in request.styles], axis=0
+        )
 
-    budgets = {key: _edited(r, unedited(key, r)) for key, r in _each(batch) if r.config.budget}
-    rankers = {key: id(r.styles[0][0]) for key, r in _each(batch) if r.ranks_by_overlap}
-    return budgets, {key: predicted[ranker].rates[key[0]] for key, ranker in rankers.items()}
-
-
-def _forecast(predictor: AnyPredictor, model: Model, source: Encoded) -> Any:
-    if isinstance(getattr(predictor, "network", None), RankingNetwork):
-        return jax.device_get(cast(Predictor, predictor).forecast(model, source))
-    return Forecast(cast(Any, np.array(predictor(model, source), np.float32)))
-
-
-def _edited(request: Request, budget: Budget) -> Budget:
-    edited = budget = budget[: len(request.source.tokens)].copy()
-    for edit in request.edits:
-        edited = edit(edited)
-    length = request.length or budget.sum()
-    if request.has("length") and request.config.budget in ("predictor", "samples"):
-        length = min(length, request.size)
-    is_changed = request.edits or request.length is not None or length < budget.sum()
-    return with_length(edited, length) if is_changed else budget
+    for key, request in requests.items():
+        size, rates = len(request.source.tokens), None
+        if request.method.budget:
+            edited = budget = np.array(unedited(key, request)[:size], np.float32)
+            for edit in request.edits:
+                edited = edit(edited)
+            if request.styles and getattr(heaviest := request.styles[0][0], "ranks", False):
+                kept = 1 - request.avoided * min(request.options.avoid_strength, 1)
+                rates = forecast(heaviest).rates[key[0], :size] * np.c_[kept]
+            batch.forecasts[key] = sized(request, edited, budget.sum()), rates
+        if request.options.cite:
+            states = model.network.keep(source.states, source.cross_kv)
+            batch.states[key] = np.asarray(states)[key[0], :size]
+    return replace(batch, samples=samples)
 
 
-def _searches(batch: Batch, budgets: dict[Key, Budget], length: int) -> dict[Key, Biased]:
-    searches: dict[Key, Biased] = {}
-    for system, requests in enumerate(zip(*batch, strict=True)):
-        if requests[0].method.scorer is None:
+def _searches(batch: _Batch) -> tuple[_Batch, Encoded, dict[Key, Biased]]:
+    """The batch lets go of its source, so that the source is freed once its searches start."""
+    searches, length, count = dict[Key, Biased](), batch.source.length, len(batch.numbers)
+    for system in range(len(batch.requests) // count):
+        keys, first = [(row, system) for row in range(count)], batch.requests[0, system]
+        if first.method.scorer is None:
             continue
-        keys, make = [(row, system) for row in range(len(batch))], requests[0].make_scorer
-        stacked = pad_stack([budgets[key] for key in keys], length) if keys[0] in budgets else None
-        scorers = split(make(stacked), len(batch), "scorer") if make else [None] * len(batch)
-        for row, (request, scorer) in enumerate(zip(requests, scorers, strict=True)):
-            budget = None if stacked is None else stacked[row, None]
-            searches[row, system] = request.search(budget, scorer), request.bias
-    return searches
+        budgets, scorers = [batch.forecasts.get(key, [None])[0] for key in keys], [None] * count
+        if make := first.named.get("scorer"):
+            stacked = None if budgets[0] is None else pad_stack(budgets, length)
+            scorers = split(make(stacked), count, "scorer")
+        for key, budget, scorer in zip(keys, budgets, scorers, strict=True):
+            request = batch.requests[key]
+            searches[key] = search_for(request, budget, length, scorer), request.bias
+    return replace(batch, source=None), batch.source, searches  # type: ignore[arg-type]
 
 
-def _each(batch: Batch) -> Iterator[tuple[Key, Request]]:
-    return (((row, i), r) for row, requests in enumerate(batch) for i, r in enumerate(requests))
+def _ranked(batch: _Batch, key: Key, searched: Hypotheses | None) -> Outcome:
+    request, (budget, rates) = batch.requests[key], batch.forecasts.get(key, (None, None))
+    method, (length, unit) = request.method, request.target or (None, "tokens")
+
+    def decoded(found: Hypotheses | None) -> list[Hypothesis]:
+        own = found and found._replace(spent=found.spent[:, : len(request.source.tokens)].copy())
+        return hypotheses_of(own, request.tokenizer) if own else []
+
+    hypotheses, samples = decoded(searched), decoded(batch.samples.get(key))
+    # Samples garble more than beams, so they only vote if a better budget led the search.
+    if method.samples_compete and method.budget in (None, "samples"):
+        least = EARLIEST * budget.sum() if budget is not None and method.length_rule else 0
+        hypotheses += [each for each in samples if len(each.tokens) >= least]
+    source = request.text, request.source.spans
+    context = Context(*source, budget, rates, samples, length, unit, request.focus)
+    return Outcome(
+        request, context, rank(method.ranker, hypotheses, context), batch.states.get(key)
+    )
 
 
-def usual_loops(request: Request) -> list[Loop]:
-    """Its loops as far as they are known before its budget is."""
-    budget = np.ones((1, 1), np.float32) if request.config.budget else None
-    searches = [request.search(budget, None)] if request.method.scorer else []
-    return [*searches, *([request.sampling()] if request.config.samples else [])]
-
-
-def _slots(plan: PoolPlan, documents: Documents, loop: Loop) -> int:
+def _slots(plan: PoolPlan, rows: Rows, loop: Loop) -> int:
     """A cap that a budget has raised is rare, and would leave a full pool mostly idle."""
-    usual = (capacity_for(r.config.max_length - 1) for r in documents[plan.batches[0][0]])
+    usual = (capacity_for((r.method.max_length or 0) - 1) for r in rows[plan.batches[0][0]])
     return plan.slots_for(loop) if loop.capacity in usual else plan.rows

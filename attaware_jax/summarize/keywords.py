@@ -1,36 +1,65 @@
 """The keyword arguments of `summarize`: for an editor, for `help`, and sorted by document."""
 
-import ast
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import fields
-from itertools import pairwise, repeat
-from typing import Any, Literal, TypeVar
+from itertools import repeat
+from pathlib import Path
+from typing import Any, Literal, TypedDict, TypeVar
 
 from attaware_jax.data.objects import from_arrow, is_missing, one_for_each
 from attaware_jax.errors import AttawareError
-from attaware_jax.summarize.options import Method, Options, Safeguard, Stopping, Unit
-from attaware_jax.summarize.steering import Steering
+from attaware_jax.methods.options import MethodName, MethodSettings, Options, Stopping
+from attaware_jax.methods.table import METHODS, Method
+from attaware_jax.ranking import Ranker
+from attaware_jax.steering.wishes import WISHES
 from attaware_jax.text.phrases import is_span
+from attaware_jax.text.sentences import Unit
 from attaware_jax.validation import Beams, check_value, from_keywords, is_many
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_BY_DOCUMENT = (*Steering.__annotations__, "budget", "reference")
-_FOR_THE_CALL = ("instruction", "reward", "scorer", "constraints")
+_BY_DOCUMENT = (*WISHES, "style", "reference")
 
 
-class Keywords(Steering, total=False):
-    """Editors read no further than this, so the fields of `Options` are named again."""
+class Keywords(TypedDict, total=False):
+    """Editors read no further than this, so the fields of `Options` are named again.
 
-    method: Method
+    Attributes:
+        length: The length to aim for, in `length_unit`.
+        about: A topic or a question, in your own words. Only the passages on it are summarised.
+        focus: What to bring in: a phrase, which stands for the sentences that hold it; a
+            `(start, end)` span of characters; or a list of them.
+        avoid: What to leave out, likewise.
+        style: A shipped predictor's name or a predictor's folder, or a dict of them with weights.
+        ban: Words or phrases that the summary must not hold, as whole words in any letter case.
+        start_with: The summary's first words.
+        num_beams: transformers' name for `beams`.
+        instruction: What a chat model or T5 is told to do with each document.
+        ranker: `ranker(hypotheses, context)` gives a score for each, and the highest wins.
+        reward: `reward(T, Z)` on arrays, in place of the paper's length reward.
+        scorer: Makes your own `search.Scorer` from a batch's budgets, `[document, source]`.
+        constraints: A list of `search.Constraint`s, or a function that makes one from a batch's
+            source tokens, `[document, source]`.
+    """
+
+    length: int | Iterable[int | None] | None
+    about: str | Iterable[str | None] | None
+    focus: str | Iterable[Any] | None
+    avoid: str | Iterable[Any] | None
+    style: str | Path | Iterable[Any] | None
+    ban: str | Iterable[Any] | None
+    start_with: str | Iterable[str | None] | None
+    num_beams: int | None
+    instruction: str | None
+    ranker: Ranker | None
+    reward: Callable[[Any, Any], Any] | None
+    scorer: Callable[[Any], Any] | None
+    constraints: Callable[[Any], Sequence[Any]] | Sequence[Any] | None
+
+    method: MethodName | Method
     budget: Any
-    """Or your own array for each document, with a value for each source token."""
     preset: Literal["default", "paper"]
     beams: int | None
-    num_beams: int | None
-    """transformers' name for `beams`."""
     beta: float | None
     gamma: float | None
     weight: float | None
@@ -48,54 +77,38 @@ class Keywords(Steering, total=False):
     avoid_strength: float
     windows: bool
     cite: bool
-    safeguards: Iterable[Safeguard] | None
-    instruction: str | None
-    """What a chat model or T5 is told to do with each document."""
-    reward: Callable[[Any, Any], Any] | None
-    """`reward(T, Z)` on arrays, in place of the paper's length reward."""
-    scorer: Callable[[Any], Any] | None
-    """Makes your own `search.Scorer` from a batch's budgets, `[document, source]`."""
-    constraints: Callable[[Any], Sequence[Any]] | Sequence[Any] | None
-    """A list of `search.Constraint`s, or a function that makes one from a batch's source tokens,
-    `[document, source]`."""
+
+
+_BESIDE_OPTIONS = [name for name in Keywords.__annotations__ if not hasattr(Options, name)]
 
 
 def with_keywords(function: Function) -> Function:
-    """Spell `**options` out in the signature and the docstring, for `help` and Jupyter."""
-    *named, rest = (signature := inspect.signature(function)).parameters.values()
-    defaults = {field.name: field.default for field in fields(Options)}
-    spelt = (
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=defaults.get(name))
-        for name in Keywords.__annotations__
-    )
-    function.__signature__ = signature.replace(parameters=[*named, *spelt, rest])  # type: ignore[attr-defined]
-    texts = dict.fromkeys(Keywords.__annotations__, "")
-    for name, text in (pair for kind in (Options, Steering, Keywords) for pair in _described(kind)):
-        texts[name] += f" {' '.join(text.split())}"
-    listed = "".join(f"    {name}:{text}\n" for name, text in texts.items())
-    function.__doc__ = f"{inspect.getdoc(function)}\n\nOptions:\n{listed}"
+    """List `**options` in the docstring, for `help` and Jupyter."""
+    parts = (inspect.getdoc(kind) or "" for kind in (Options, MethodSettings, Keywords))
+    listed = "".join(part.partition("Attributes:")[2] for part in parts)
+    function.__doc__ = f"{inspect.getdoc(function)}\n\nOptions:{listed}"
     return function
 
 
-def _described(kind: type) -> Iterator[tuple[str, str]]:
-    """Python keeps no docstring of a field, so it is read from the source."""
-    with suppress(OSError):  # A frozen program has no source.
-        [definition] = ast.parse(inspect.getsource(kind)).body
-        for field, text in pairwise(getattr(definition, "body", ())):
-            if isinstance(field, ast.AnnAssign) and isinstance(text, ast.Expr):
-                yield ast.unparse(field.target), ast.literal_eval(text.value)
-
-
-def options_of(keywords: Mapping[str, Any]) -> Options:
-    given = dict(keywords)
-    if (beams := given.pop("num_beams", None)) is not None:
+def options_of(keywords: Mapping[str, Any]) -> tuple[Method, Options]:
+    """The method that is asked for, and the checked options."""
+    given, method = dict(keywords), keywords.get("method")
+    if (beams := given.get("num_beams")) is not None:
         beams = check_value("num_beams", beams, Beams)
         if check_value("beams", given.get("beams"), Beams | None) not in (None, beams):
             raise AttawareError("num_beams is another name for beams. Give one of them.")
         given["beams"] = beams
     if not isinstance(given.get("budget"), str):
         given.pop("budget", None)
-    return from_keywords(Options, given, (*Steering.__annotations__, *_FOR_THE_CALL))
+    if isinstance(method, Method):
+        del given["method"]
+    options = from_keywords(Options, given, _BESIDE_OPTIONS)
+    return method if isinstance(method, Method) else METHODS[options.method], options
+
+
+def needs_reference(keywords: Mapping[str, Any]) -> bool:
+    method, options = options_of(keywords)
+    return method.budget is not None and (options.budget or method.budget) == "oracle"
 
 
 def steering_for_each(

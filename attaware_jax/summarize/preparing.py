@@ -1,91 +1,118 @@
 """From a row and the user's keywords to a request, with every check on the way."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, replace
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
+
+import numpy as np
 
 from attaware_jax.data.limits import checked_text
 from attaware_jax.data.rows import Row
 from attaware_jax.errors import AttawareError, warn
-from attaware_jax.methods import DecodeConfig
+from attaware_jax.methods.table import Method, resolve
 from attaware_jax.models.model import Model
-from attaware_jax.models.tokenizer import Tokenizer
-from attaware_jax.summarize.config import ignored, needs_reference, resolve, safeguards_of
+from attaware_jax.models.tokenizer import Tokenized, Tokenizer
+from attaware_jax.steering.request import Request
+from attaware_jax.steering.styles import AnyPredictor, Blend, blend
 from attaware_jax.summarize.keywords import options_of
-from attaware_jax.summarize.options import Options
-from attaware_jax.summarize.readings import Readings
-from attaware_jax.summarize.request import Request
-from attaware_jax.summarize.styles import Blend
 from attaware_jax.text.words import has_word
-from attaware_jax.validation import check_value
+from attaware_jax.validation import check_type, check_value
 
-_RECORDED_OPTIONS = ("length_unit", "focus_strength", "avoid_strength", "windows")
 _STRONGEST_FOCUS = 2
 
-# A tokenizer's tables of words and stops take a second to make.
+# A tokenizer's table of token kinds takes a second to make.
 _instructed = lru_cache(maxsize=4)(Tokenizer.with_instruction)
 
 
-def blank_request(
-    model: Model, tokenizer: Tokenizer, keywords: Mapping[str, Any], styles: Blend
-) -> Request:
-    """What a call asks of every document. It warns of what will have no effect."""
-    options, listed = options_of(keywords), keywords.get("constraints")
-    functions: dict[str, Any] = {name: keywords.get(name) for name in ("reward", "scorer")}
-    functions["constraints"] = (
-        (lambda tokens: listed) if isinstance(listed, list | tuple) else listed
-    )
-    for name, function in functions.items():
-        if function is not None and not callable(function):
-            raise AttawareError(f"{name} is of type {type(function).__name__}. Give a function.")
-    if (
-        instruction := check_value("instruction", keywords.get("instruction"), str | None)
-    ) is not None:
-        tokenizer = _instructed(tokenizer, instruction)
-    is_given = not isinstance(keywords.get("budget"), str | None)
-    config = _config(options, model, styles, is_given)
-    request = Request(
-        *(model, tokenizer, options, config, "", tokenizer.tokenize("")),
-        styles=styles,
-        curve=functions["reward"],
-        make_scorer=functions["scorer"],
-        make_constraints=functions["constraints"],
-    )
-    unused = ignored(options, config)
-    unused += ["style"] * (keywords.get("style") is not None and config.budget != "predictor")
-    unused += ["budget"] * (is_given and config.budget is None)
-    unused += ["reward"] * (request.curve is not None and config.budget is None)
-    unused += ["scorer"] * (request.make_scorer is not None and request.method.scorer is None)
-    if unused:
-        warn(f"With these settings, {options.method!r} ignores {', '.join(unused)}.")
-    if options.avoid_strength > 1:
-        warn("avoid_strength has its whole effect at 1, and more does nothing.")
-    if options.focus_strength > _STRONGEST_FOCUS:
-        warn(f"A focus_strength above {_STRONGEST_FOCUS} garbles the text.")
-    if config.budget == "samples" and options.budget is None:
-        warn(
-            f"No predictor ships for {model.name}, so budgets come from its own samples, "
-            "which is slower. Train one with `attaware train`, or choose the budget 'samples'."
+class System:
+    """What one set of keywords asks of every document. It warns of what will have no effect.
+
+    `usual` is its request for a typical document, with no text yet.
+    """
+
+    def __init__(
+        self, summarizer: Any, keywords: Mapping[str, Any], steering: Mapping[str, Any]
+    ) -> None:
+        self._model: Model = summarizer.model
+        tokenizer, predictor = summarizer.tokenizer, summarizer.predictor
+        self._allow_other_model = summarizer.allow_other_model
+        self._default: Blend = () if predictor is None else ((predictor, 1.0),)
+        self._method, self._options = options_of(keywords)
+        given = {k: v for k, v in keywords.items() if v is not None and k not in steering}
+        for name in given.keys() & {"ranker", "reward", "scorer", "constraints"}:
+            kinds = (Callable, list, tuple) if name == "constraints" else Callable
+            check_type(name, given[name], kinds, "a function")
+        own = {name: value for name, value in self._method.named().items() if name != "budget"}
+        self._named = own | given | self._options.named()
+        if check_value("instruction", given.get("instruction"), str | None) is not None:
+            tokenizer = _instructed(tokenizer, given["instruction"])
+        self._tokenizer = tokenizer
+        self._nothing = tokenizer.tokenize("")
+        self.usual = self._request(steering)
+        self._warn(self.usual)
+
+    def check(self, row: Row, steering: Mapping[str, Any]) -> str | None:
+        """Raises what can be known without tokenising. Gives the reference, if one is needed."""
+        if not has_word(text_of(row, self._model)):
+            raise AttawareError("The document has no letter or digit. Fill it in or leave it out.")
+        if self.usual.method.budget != "oracle" or steering.get("budget") is not None:
+            return None
+        if "reference" not in steering and row.error:
+            raise row.error
+        return checked_text(steering.get("reference", row.reference), "reference")
+
+    def request(self, row: Row, steering: Mapping[str, Any]) -> Request:
+        """For one document, not yet steered."""
+        if (reference := self.check(row, steering)) is not None:
+            # Here, so that a token without an embedding is this row's fault.
+            self._tokenizer.targets(reference)
+        request = self._request(steering)
+        read = self._tokenizer.read if request.method.normalises else self._tokenizer.tokenize
+        source = read(text := row.document or "")
+        states = states_for(row, source)
+        return replace(request, text=text, source=source, states=states, reference=reference)
+
+    def _request(self, steering: Mapping[str, Any]) -> Request:
+        named = self._named | {k: v for k, v in steering.items() if v is not None}
+        styles = self._default
+        if "style" in named:
+            styles = blend(named["style"], self._model, self._allow_other_model)
+        method = self._resolved(named, styles[0][0] if styles else None)
+        parts = self._model, self._tokenizer, self._options
+        return Request(*parts, named, method, styles, "", self._nothing)
+
+    def _resolved(self, named: Mapping[str, Any], predictor: AnyPredictor | None) -> Method:
+        is_given = not isinstance(named.get("budget", ""), str)
+        named = {**named, "budget": "predictor"} if is_given else named
+        method = resolve(
+            self._method, named, self._model, predictor, self._options.preset == "paper"
         )
-    return request
+        if method.budget == "predictor" and predictor is None and not is_given:
+            raise AttawareError(
+                f"No predictor ships for {self._model.name}. Train one with `attaware train` "
+                "and pass it as the predictor, or choose the budget 'samples'."
+            )
+        return method
 
-
-def recorded_settings(blank: Request) -> dict[str, Any]:
-    """Everything that decides the results, besides the documents and their steering."""
-    model, generation = blank.model, blank.model.generation
-    styles: Any = blank.styles if blank.config.budget == "predictor" else ()
-    options = {name: getattr(blank.options, name) for name in _RECORDED_OPTIONS}
-    return (asdict(blank.config) | options) | {
-        "model": model.fingerprint,
-        "precision": model.precision,
-        "forced_tokens": [generation.forced_bos_token_id, generation.forced_eos_token_id],
-        "prefix": generation.prefix,
-        "instruction": blank.tokenizer.instruction,
-        "window": model.config.positions,
-        "predictor": " ".join(predictor.digest() for predictor, _ in styles) or None,
-        "pooling": model.pooling,
-    }
+    def _warn(self, request: Request) -> None:
+        options, method, named = request.options, request.method, request.named
+        is_used = {name: getattr(method, name) is not None for name in options.named()}
+        is_used |= dict.fromkeys(("style", "reward"), method.budget is not None)
+        is_used["budget"] = method.budget is not None or options.budget == "predictor"
+        is_used["scorer"] = method.scorer is not None
+        is_used["preset"] = options.preset == "default" or not method.from_checkpoint
+        if unused := [name for name, used in is_used.items() if name in named and not used]:
+            warn(f"With these settings, the method ignores {', '.join(unused)}.")
+        if options.avoid_strength > 1:
+            warn("avoid_strength has its whole effect at 1, and more does nothing.")
+        if options.focus_strength > _STRONGEST_FOCUS:
+            warn(f"A focus_strength above {_STRONGEST_FOCUS} garbles the text.")
+        if method.budget == "samples" != (options.budget or self._method.budget):
+            warn(
+                f"No predictor ships for {self._model.name}, so budgets come from its own samples, "
+                "which is slower. Train one with `attaware train`, or choose the budget 'samples'."
+            )
 
 
 def text_of(row: Row, model: Model) -> str:
@@ -96,55 +123,7 @@ def text_of(row: Row, model: Model) -> str:
     return row.document
 
 
-def check_has_words(blank: Request, text: str) -> None:
-    if text and blank.has("checks") and not has_word(text):
-        raise AttawareError("The document has no letter or digit. Fill it in or leave it out.")
-
-
-def reference_of(blank: Request, row: Row, steering: Mapping[str, Any]) -> str | None:
-    if not needs_reference(blank.options) or steering.get("budget") is not None:
-        return None
-    if "reference" not in steering and row.error:
-        raise row.error
-    return checked_text(steering.get("reference", row.reference), "reference")
-
-
-def for_document(
-    blank: Request, row: Row, readings: Readings, styles: Blend, steering: Mapping[str, Any]
-) -> Request:
-    """With its budget's origin settled, and not yet steered."""
-    given, reference = steering.get("budget"), reference_of(blank, row, steering)
-    if reference is not None:
-        # Here, so that a token without an embedding is this row's fault.
-        blank.tokenizer.targets(reference)
-    check_has_words(blank, row.document or "")
-    if not blank.has("spacing"):
-        source, states = readings.as_written
-    elif given is None:
-        source, states = readings.collapsed
-    else:
-        source, states = readings.for_budget(given, prefers_collapsed=row.encoded is None)
-    return replace(
-        blank,
-        config=_config(blank.options, blank.model, styles, given is not None),
-        text=row.document or "",
-        source=source,
-        states=states,
-        styles=styles,
-        reference=reference,
-    )
-
-
-def _config(options: Options, model: Model, styles: Blend, is_given: bool) -> DecodeConfig:
-    budget = "given" if is_given else options.budget or ("predictor" if styles else "samples")
-    heaviest = styles[0][0] if styles else None
-    tuned = getattr(heaviest, "decoding", {})
-    if "names" in safeguards_of(options):
-        tuned = tuned | getattr(heaviest, "_guarded_decoding", {})
-    config = resolve(options, model, budget, tuned)
-    if config.budget == "predictor" and not styles:
-        raise AttawareError(
-            f"No predictor ships for {model.name}. Train one with `attaware train` "
-            "and pass it as the predictor, or choose the budget 'samples'."
-        )
-    return config
+def states_for(row: Row, source: Tokenized) -> np.ndarray | None:
+    """An encoded document's, if they are those of these tokens."""
+    is_same = row.encoded and np.array_equal(row.encoded.source_tokens, source.tokens)
+    return row.encoded.states if row.encoded and is_same else None

@@ -1,46 +1,34 @@
 """Text in, `Summary` out."""
 
-import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, repeat
 from os import PathLike
 from pathlib import Path
 from typing import Any, Unpack, overload
 
 import jax
-import numpy as np
 
-from attaware_jax.budgets.predictor import FIRST_DEFAULT, Predictor, Unnamed, default_for
+from attaware_jax.budgets.predictor import Predictor, default_for
+from attaware_jax.checking.sentence import MIN_SHARE, Sentence
+from attaware_jax.checking.trace import Trace
 from attaware_jax.data.encoded_document import EncodedDocument
 from attaware_jax.data.input import InputOptions
-from attaware_jax.data.limits import checked_text
 from attaware_jax.data.objects import finite
-from attaware_jax.data.rows import Row, Rows, object_rows
-from attaware_jax.display.page import Choice, Explanation
-from attaware_jax.errors import AttawareError, blaming, quietly, warn
+from attaware_jax.data.rows import object_rows
+from attaware_jax.display.page import Explanation
+from attaware_jax.errors import AttawareError, blaming, quietly
 from attaware_jax.models.choices import DEFAULT_MODEL, Precision
 from attaware_jax.models.loading import load
 from attaware_jax.models.model import Model
 from attaware_jax.models.tokenizer import Tokenizer
-from attaware_jax.prefetch import in_order
-from attaware_jax.progress import progress_bar
-from attaware_jax.summarize.citations import Citations, windows_of
-from attaware_jax.summarize.config import needs_reference
-from attaware_jax.summarize.decoding import states_of
-from attaware_jax.summarize.keywords import Keywords, options_of, steering_for_each, with_keywords
-from attaware_jax.summarize.pipeline import Pipeline, Steered
+from attaware_jax.ranking.hypothesis import Hypothesis
+from attaware_jax.scheduler.encoding import states_of
+from attaware_jax.steering.styles import AnyPredictor
+from attaware_jax.summarize import calls
+from attaware_jax.summarize.explaining import Reader
+from attaware_jax.summarize.keywords import Keywords, with_keywords
 from attaware_jax.summarize.preparing import text_of
-from attaware_jax.summarize.readings import Readings
-from attaware_jax.summarize.sentences import MIN_SHARE, Sentence
-from attaware_jax.summarize.steering import checked_budget
-from attaware_jax.summarize.styles import AnyPredictor
-from attaware_jax.summarize.summary import Hypothesis, Summary
-from attaware_jax.summarize.trace import Trace, encode_alone, trace_summary, trace_tokens
-from attaware_jax.text.sentences import listed_sentences
-from attaware_jax.validation import Range, check_value, is_many, listed, truth
-
-_PROGRESS_DELAY_SECONDS = 3
-_BATCHES_PER_STREAMED_CHUNK = 4
+from attaware_jax.summarize.summary import Summary
+from attaware_jax.validation import Range, check_value, listed
 
 
 class Summarizer:
@@ -147,18 +135,6 @@ class Summarizer:
     @overload
     def summarize(
         self,
-        documents: Mapping[str, Any],
-        *,
-        reference: str | Iterable[str] | None = None,
-        column: str | None = None,
-        batch_size: int | None = None,
-        progress: bool = True,
-        **options: Unpack[Keywords],
-    ) -> Any: ...
-
-    @overload
-    def summarize(
-        self,
         documents: Iterable[Any],
         *,
         reference: Iterable[str] | None = None,
@@ -202,7 +178,8 @@ class Summarizer:
             >>> summary.text.startswith("Fishermen")
             True
         """
-        return self._run(documents, [options], reference, column, batch_size, progress)[0]
+        call = calls.Call(self, documents, [options], reference, column)
+        return call.run(batch_size, progress)[0]
 
     def compare(
         self,
@@ -234,7 +211,8 @@ class Summarizer:
         is_right = isinstance(systems, Mapping) and systems
         if not is_right or not all(isinstance(each, Mapping) for each in systems.values()):
             raise AttawareError("Give the systems as a dict, such as {'short': {'length': 30}}.")
-        found = self._run(documents, [*systems.values()], reference, column, batch_size, progress)
+        call = calls.Call(self, documents, [*systems.values()], reference, column)
+        found = call.run(batch_size, progress)
         return dict(zip(systems, found, strict=True))
 
     def stream(
@@ -255,22 +233,7 @@ class Summarizer:
             >>> summaries = summarizer.stream(itertools.cycle(texts), batch_size=2)
             >>> first = next(summaries)
         """
-        table = _rows_of(documents, column, [options], reference)
-        count = len(documents) if isinstance(documents, list | tuple) else None
-        pipeline, steering = self._plan(table, count, [options], reference, batch_size)
-        steered = zip(table, steering, strict=False)
-        results = pipeline.run(steered, batches_per_chunk=_BATCHES_PER_STREAMED_CHUNK)
-
-        def summaries() -> Iterator[Summary]:
-            has_warned = False
-            for number, result in enumerate(in_order(results)):
-                [summary] = self._accepted(table, number, result)
-                if summary.warnings and not has_warned:
-                    warn(f"Number {number} is the first with `.warnings`: {summary.warnings[0]}")
-                    has_warned = True
-                yield summary
-
-        return summaries()
+        return calls.Call(self, documents, [options], reference, column).stream(batch_size)
 
     def warm_up(self, *, batch_size: int | None = None, **options: Unpack[Keywords]) -> None:
         """Compile what `summarize` needs with these options, before a server's first request.
@@ -281,10 +244,7 @@ class Summarizer:
         Example:
             >>> summarizer.warm_up(batch_size=1, length=40)  # doctest: +SKIP
         """
-        pipeline, steering = self._plan(
-            object_rows("", InputOptions()), 1, [options], None, batch_size
-        )
-        pipeline.warm_up(next(steering))
+        calls.Call(self, "", [options], None, None).warm_up(batch_size)
 
     def encode(self, documents: Any, *, column: str | None = None) -> Any:
         """Run the encoder once, for as many calls of `summarize` as follow.
@@ -300,13 +260,9 @@ class Summarizer:
             with blaming(None if table.is_one_document else number):
                 texts.append(text_of(row._replace(encoded=None), self.model))
         for text in texts:
-            readings = Readings(self.tokenizer, text, None)
-            (tokens, cut, spans), other = readings.as_written.source, readings.collapsed.source
-            states = states_of(self.model, self.tokenizer, readings.as_written.source)
-            is_same = np.array_equal(tokens, other.tokens)
-            others = states if is_same else states_of(self.model, self.tokenizer, other)
-            identity = self.model.identity
-            encoded.append(EncodedDocument(cut, tokens, states, identity, text, spans, others))
+            tokens, cut, spans = source = self.tokenizer.read(text)
+            states = states_of(self.model, self.tokenizer, source)
+            encoded.append(EncodedDocument(cut, tokens, states, self.model.identity, text, spans))
         return encoded[0] if table.is_one_document else encoded
 
     def trace(
@@ -328,27 +284,7 @@ class Summarizer:
             >>> trace.attention.shape == (len(trace.tokens), len(trace.source_tokens))
             True
         """
-        row, model, tokenizer = _only_row(document), self.model, self.tokenizer
-        text = text_of(row, model)
-        readings = Readings(tokenizer, text, row.encoded)
-        if isinstance(summary, Summary) and budget is None and self._wrote(summary, text):
-            return trace_summary(
-                model, tokenizer, summary, readings.states_of(summary.source_tokens)
-            )
-        words = checked_text(
-            summary.text if isinstance(summary, Hypothesis) else summary, "summary"
-        )
-        is_given = budget is not None
-        source, states = readings.for_budget(budget, False) if is_given else readings.as_written
-        if source.cut:
-            warn(f"The document's last {source.cut:,} tokens were cut, and get no attention.")
-        encoded, size = encode_alone(model, tokenizer, source, states), len(source.tokens)
-        if budget is not None:
-            budget = checked_budget(budget, size)
-        elif self.predictor is not None:
-            budget = np.array(self.predictor(model, encoded))[0, :size]
-        targets, mask = tokenizer.targets(words)
-        return trace_tokens(model, tokenizer, source, encoded, targets[mask > 0].tolist(), budget)
+        return Reader(self.model, self.tokenizer, document).trace(summary, budget, self.predictor)
 
     def cite(
         self,
@@ -372,23 +308,15 @@ class Summarizer:
             >>> text[best.start : best.end] == best.text
             True
         """
-        row, model, tokenizer = _only_row(document), self.model, self.tokenizer
-        text = text_of(row, model)
-        readings = Readings(tokenizer, text, row.encoded)
         min_share = check_value("min_share", min_share, float, Range(0, 1))
-        citations = Citations(model, tokenizer, text)
-        if isinstance(summary, Summary) and self._wrote(summary, text):
-            is_split = summary._origin.is_split(len(summary.source_tokens))
-            states = readings.states_of(summary.source_tokens)
-            return citations.of_own(summary, [] if is_split else [states], min_share)
-        windows = windows_of(model, tokenizer, text, row.encoded)
-        return citations.of(_sentences_of(summary), windows, min_share)
+        return Reader(self.model, self.tokenizer, document).cite(summary, min_share)
 
     def explain(
         self,
         summary: Summary | str | EncodedDocument,
         *,
         reference: str | None = None,
+        baseline: bool = True,
         **options: Unpack[Keywords],
     ) -> Explanation[Summary]:
         """Show a summary with its sources, what each word attended to, and beam search's summary.
@@ -396,7 +324,8 @@ class Summarizer:
         Args:
             summary: A `Summary` from this model, or a document to summarise first.
             reference: For a document, as for `summarize`.
-            **options: Likewise.
+            baseline: Whether to run beam search too.
+            **options: For a document, as for `summarize`.
 
         Example:
             >>> summarizer.explain(text, length=30).save("explanation.html")
@@ -409,85 +338,14 @@ class Summarizer:
             raise AttawareError("Give one Summary alone, or one document with its options.")
         if summary._origin.model != self.model.fingerprint:
             raise AttawareError("Another model wrote this summary. Explain it with that one.")
-        is_split, baseline = summary._origin.is_split(len(summary.source_tokens)), None
-        sentences = summary._origin.sentences or ()
-        if summary.document:
-            encoded = None if is_split else encoded or self.encode(summary.document)
+        is_whole = len(summary._origin.passes) == 1 and not summary.settings["about"]
+        document = encoded or (self.encode(summary.document) if is_whole else summary.document)
+        reader, beam = Reader(self.model, self.tokenizer, document), None
+        if check_value("baseline", baseline, bool):
             with quietly():
-                document = encoded or summary.document
-                baseline = self.summarize(document, method="beam", windows=is_split, safeguards=())
-            sentences = sentences or self.cite(document, summary)
-        states = Readings(self.tokenizer, summary.document, encoded).states_of(
-            summary.source_tokens
-        )
-        trace = trace_summary(self.model, self.tokenizer, summary, states)
-        scores = repeat(None) if trace.attention_scores is None else trace.attention_scores.tolist()
-        steps = map(Choice, trace.pieces, trace.log_probabilities.tolist(), scores, trace.attention)
-        return Explanation(summary, baseline, list(steps), sentences)
-
-    def _wrote(self, summary: Summary, document: str) -> bool:
-        return (summary.document, summary._origin.model) == (document, self.model.fingerprint)
-
-    def _run(
-        self,
-        documents: Any,
-        systems: Sequence[Mapping[str, Any]],
-        reference: Any,
-        column: str | None,
-        batch_size: int | None,
-        progress: bool,
-    ) -> list[Any]:
-        table, rows = _rows_of(finite(documents), column, systems, reference), list[Row]()
-        for row in table:
-            with blaming(None if table.is_one_document else len(rows)):
-                text_of(row, self.model)
-            rows.append(row)
-        pipeline, steering = self._plan(table, len(rows), systems, reference, batch_size)
-        steered: list[Steered] = list(zip(rows, steering, strict=False))
-        for number, each in enumerate(steered):
-            with blaming(None if table.is_one_document else number):
-                pipeline.check(*each)
-
-        results, quiet = {}, table.is_one_document or not truth("progress", progress) or None
-        with progress_bar(
-            total=len(rows), unit="doc", delay=_PROGRESS_DELAY_SECONDS, disable=quiet
-        ) as bar:
-            for number, result in pipeline.run(steered):
-                results[number] = self._accepted(table, number, result)
-                bar.update()
-        lists = [[results[n][system] for n in sorted(results)] for system in range(len(systems))]
-        _warn_about(max(lists, key=lambda each: sum(bool(summary.warnings) for summary in each)))
-        return [each[0] if table.is_one_document else each for each in lists]
-
-    def _plan(
-        self,
-        table: Rows,
-        count: int | None,
-        systems: Sequence[Mapping[str, Any]],
-        reference: Any,
-        batch_size: int | None,
-    ) -> tuple[Pipeline, Iterator[Sequence[Mapping[str, Any]]]]:
-        """The first document's steering stands for all in the warnings and the batch size."""
-        each = (
-            steering_for_each({**keywords, "reference": reference}, table.is_one_document, count)
-            for keywords in systems
-        )
-        steering = zip(*each, strict=True)
-        first = next(steering) if count != 0 else [{"style": None}] * len(systems)
-        usual = [{**keywords, **own} for keywords, own in zip(systems, first, strict=True)]
-        usual = [{k: v for k, v in each.items() if k != "reference"} for each in usual]
-        parts = self.model, self.tokenizer, self.predictor
-        return Pipeline(*parts, usual, batch_size, self.allow_other_model), chain([first], steering)
-
-    def _accepted(
-        self, table: Rows, number: int, result: list[Summary] | AttawareError
-    ) -> list[Summary]:
-        if isinstance(result, AttawareError):
-            with blaming(None if table.is_one_document else number):
-                raise result
-        for summary in result:
-            summary._origin.summarizer = weakref.ref(self)
-        return result
+                beam = self.summarize(document, method="beam", windows=summary.settings["windows"])
+        sentences = summary._origin.sentences or reader.cite(summary, MIN_SHARE)
+        return Explanation(summary, beam, list(reader.steps(summary)), sentences)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle as a way to load it again. `Dataset.map` hashes this, not gigabytes of weights."""
@@ -507,44 +365,9 @@ def identity_of(summarizer: Summarizer) -> tuple[str, str | None]:
 
 def _reload(origin: dict[str, Any], identity: tuple[str, str | None]) -> Summarizer:
     summarizer = Summarizer.from_pretrained(**origin)
-    if identity_of(summarizer) != identity and isinstance(summarizer.predictor, Unnamed):
-        summarizer.predictor = Predictor.load(FIRST_DEFAULT)  # The default of release 0.1.
-        summarizer._origin = origin | {"predictor": FIRST_DEFAULT}
     if identity_of(summarizer) != identity:
         raise AttawareError(
             f"{origin['model']} or its predictor has changed since this Summarizer was pickled. "
             "Load it with `from_pretrained`."
         )
     return summarizer
-
-
-def _only_row(document: Any) -> Row:
-    if is_many(document):
-        raise AttawareError("Give one document and one summary. Take several in a loop.")
-    [row] = object_rows(document, InputOptions())
-    return row
-
-
-def _sentences_of(summary: Any) -> list[str]:
-    if is_many(summary):
-        return [checked_text(each, "sentence") for each in listed("sentences", summary)]
-    text = summary.text if isinstance(summary, Hypothesis) else summary
-    return listed_sentences(checked_text(text, "summary"))
-
-
-def _rows_of(
-    documents: Any, column: str | None, systems: Sequence[Mapping[str, Any]], reference: Any
-) -> Rows:
-    is_needed = any(needs_reference(options_of(keywords)) for keywords in systems)
-    if reference is not None and not is_needed:
-        warn("The reference is ignored. Only budget='oracle' reads it.")
-    return object_rows(documents, InputOptions(column=column), is_needed and reference is None)
-
-
-def _warn_about(summaries: Sequence[Summary]) -> None:
-    """One warning for the call, however many documents it had."""
-    flagged = [(number, each.warnings) for number, each in enumerate(summaries) if each.warnings]
-    if flagged:
-        number, notes = flagged[0]
-        count = f"{len(flagged)} of {len(summaries)} summaries have `.warnings`. Number {number}: "
-        warn((count if len(summaries) > 1 else "") + " ".join(notes))

@@ -1,29 +1,23 @@
 """What the user gets back."""
 
-from collections.abc import Callable
+import pickle
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float, Int
 
+from attaware_jax.checking.sentence import Sentence
+from attaware_jax.checking.trace import Pass
 from attaware_jax.display.page import Explanation
 from attaware_jax.errors import AttawareError
-from attaware_jax.summarize.options import Unit
-from attaware_jax.summarize.sentences import Sentence
-from attaware_jax.text.sentences import listed_sentences
-from attaware_jax.text.support import unsupported
+from attaware_jax.ranking.hypothesis import Hypothesis
+from attaware_jax.text.grounding import unsupported
+from attaware_jax.text.sentences import Unit, listed_sentences
 
 _NO_SPANS = np.zeros((0, 2), np.int32)
-
-
-class Pass(NamedTuple):
-    """One run of the decoder: the source tokens that it read, what it wrote, and its steering."""
-
-    source: slice
-    tokens: tuple[int, ...]
-    bias: Float[np.ndarray, " window"] | None
 
 
 @dataclass
@@ -32,39 +26,16 @@ class Origin:
 
     model: str = ""
     passes: tuple[Pass, ...] = ()
+    settings: Mapping[str, Any] = field(default_factory=dict)
     sentences: tuple[Sentence, ...] | None = None
     summarizer: Callable[[], Any] | None = None
 
-    def is_split(self, source_length: int) -> bool:
-        return self.passes[0].source != slice(0, source_length)
-
     def __reduce__(self) -> tuple[Any, ...]:
-        return Origin, (self.model, self.passes, self.sentences)
+        settings = {name: _portable(value) for name, value in self.settings.items()}
+        return Origin, (self.model, self.passes, settings, self.sentences)
 
     def __deepcopy__(self, memo: Any) -> "Origin":
         return self
-
-
-@dataclass(frozen=True, eq=False)
-class Hypothesis:
-    """One finished beam.
-
-    Attributes:
-        text: The decoded text.
-        score: The method's final score; higher is better.
-        hit_cap: Whether the length cap ended it, perhaps in mid-sentence.
-        tokens: The generated token ids, from the one after the start token to the end token.
-        spent: The cross attention it spent on each source token. Sums to `len(tokens)`.
-    """
-
-    text: str
-    score: float
-    hit_cap: bool
-    tokens: tuple[int, ...] = field(repr=False)
-    spent: Float[np.ndarray, " source"] = field(repr=False)
-
-    def __str__(self) -> str:
-        return self.text
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,8 +47,7 @@ class Summary(Hypothesis):
         warnings: What the reader should know about this summary, in plain words.
         source_tokens: The token ids that the model read, special ones included.
         budget: The attention allowed for each source token; None for plain beam search.
-        hypotheses: The n-best list, best first: up to 2K − 1 with K beams, or more with a
-            ranking predictor, consensus or a `length`.
+        hypotheses: The n-best list, in the order of the ranker's scores. The first is the winner.
         document: The text that was summarised.
         source_spans: For each source token, its `(start, end)` in `document`; empty for a
             special token.
@@ -97,9 +67,14 @@ class Summary(Hypothesis):
     _origin: Origin = field(default_factory=Origin, repr=False)
 
     @property
+    def settings(self) -> dict[str, Any]:
+        """Every keyword of `summarize` as it was resolved. They give this summary again."""
+        return dict(self._origin.settings)
+
+    @property
     def length_reached(self) -> int:
         """The summary's length in `length_unit`. Tokens include `<s>` and `</s>`."""
-        return length_of(self, self.length_unit)
+        return self.length(self.length_unit)
 
     @property
     def bullets(self) -> str:
@@ -125,13 +100,16 @@ class Summary(Hypothesis):
         return origin.sentences
 
     def _repr_html_(self) -> str:
-        """Without its summarizer, the view has no steps and no baseline."""
+        """Without its summarizer, the view has no steps. It never runs a search."""
         if summarizer := self._origin.summarizer and self._origin.summarizer():
-            return summarizer.explain(self)._repr_html_()
+            return summarizer.explain(self, baseline=False)._repr_html_()
         return Explanation(self, _sentences=self._origin.sentences or ())._repr_html_()
 
 
-def length_of(one: Hypothesis, unit: Unit) -> int:
-    if unit == "tokens":
-        return len(one.tokens)
-    return len(one.text.split() if unit == "words" else listed_sentences(one.text))
+def _portable(setting: Any) -> Any:
+    """A lambda among the settings must not stop a summary from leaving a worker process."""
+    try:
+        pickle.dumps(setting)
+    except (pickle.PicklingError, AttributeError, TypeError):
+        return repr(setting)
+    return setting

@@ -59,7 +59,7 @@ def _numbered(
 ) -> tuple[Int[np.ndarray, " source"], dict[str, int]]:
     ends = np.maximum.accumulate(spans[:, 1])
     word, numbers = np.zeros(len(spans), np.int32), dict[str, int]()
-    for match in WORD.finditer(text, 0, ends[-1]):
+    for match in WORD.finditer(text, spans[np.argmax(ends > 0), 0], ends[-1]):
         token = ends.searchsorted(match.start(), "right")
         if not word[token] and match.end() > spans[token, 0] and len(numbers) + 1 < len(word):
             word[token] = numbers.setdefault(match[0].casefold(), len(numbers) + 1)

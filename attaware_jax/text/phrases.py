@@ -1,6 +1,7 @@
 """The parts of a document that the user points at, as character spans."""
 
 import re
+import unicodedata
 from bisect import bisect_right
 from difflib import get_close_matches
 from numbers import Integral
@@ -13,7 +14,7 @@ from attaware_jax.validation import is_many, listed, shown
 _DEEPEST = 10  # Lists in lists.
 _SEARCHED_FOR_NEAR = 50_000  # Characters.
 # Keyboards and word processors disagree about these.
-_ALIKE = ("'’‘", '"“”', "-‐‑–—")
+_ALIKE = ("'’‘ʼ", '"“”', "-‐‑–—", " \n\xa0", "İi")
 
 
 def is_span(value: Any) -> bool:
@@ -47,7 +48,16 @@ def find_spans(text: str, wanted: Any, role: str, depth: int = 0) -> list[Span]:
 
 
 def holds(text: str, phrase: str) -> bool:
-    return re.search(_pattern(phrase), text, re.IGNORECASE) is not None
+    """As a whole word or number: "5.2" does not hold "5"."""
+    text, phrase = (unicodedata.normalize("NFC", each) for each in (text, phrase))
+    left = r"(?<!\d[.,])" * phrase[0].isdigit()
+    right = r"(?![.,]\d)" * phrase[-1].isdigit()
+    return re.search(left + _pattern(phrase) + right, text, re.IGNORECASE) is not None
+
+
+def spellings(character: str) -> str:
+    """The characters that a reader takes for this one."""
+    return next((kin for kin in _ALIKE if character in kin or character.lower() in kin), character)
 
 
 def _sentences_with(text: str, phrase: str, role: str) -> list[Span]:
@@ -81,10 +91,7 @@ def _nearest(text: str, phrase: str) -> str | None:
 
 def _pattern(phrase: str) -> str:
     """Whole words only, where the script has spaces."""
-
-    def either(character: str) -> str:
-        return next((f"[{kin}]" for kin in _ALIKE if character in kin), re.escape(character))
-
-    words = r"\s+".join("".join(map(either, word)) for word in phrase.split())
+    spelt = ([f"[{re.escape(spellings(each))}]" for each in word] for word in phrase.split())
+    words = r"\s+".join(map("".join, spelt))
     left, right = (r"\b" * (edge.isascii() and edge.isalnum()) for edge in (phrase[0], phrase[-1]))
     return left + words + right

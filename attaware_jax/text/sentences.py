@@ -2,8 +2,10 @@
 
 import re
 from itertools import pairwise
+from typing import Literal
 
 Span = tuple[int, int]
+Unit = Literal["tokens", "words", "sentences"]
 
 ABBREVIATIONS = (
     "Mrs?|Ms|Dr|Prof|Rev|St|Mt|Gen|Lt|Col|Sgt|Capt|Sen|Rep|Gov|Jr|Sr|Inc|Co|Corp|No|Fig|al|vs|"

@@ -31,6 +31,6 @@ def restored(spans: Int[np.ndarray, "token 2"], text: str) -> Int[np.ndarray, "t
 
 
 def only(text: str, spans: Sequence[Span]) -> str:
-    """With spaces for all that lies outside the spans, which are in order and apart."""
-    ends = [0, *(end for _, end in spans)]
+    """From the first span to the last, with spaces between them. They are in order and apart."""
+    ends = [start for start, _ in spans[:1]] + [end for _, end in spans]
     return "".join(" " * (a - end) + text[a:b] for end, (a, b) in zip(ends, spans, strict=False))

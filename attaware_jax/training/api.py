@@ -13,7 +13,6 @@ import jax.numpy as jnp
 import optax
 from flax import nnx
 
-from attaware_jax.budgets.networks import RankingNetwork
 from attaware_jax.budgets.predictor import Predictor
 from attaware_jax.cluster import Cluster
 from attaware_jax.data.input import reading_options
@@ -114,25 +113,27 @@ def train(
     if check_value("validation_split", validation_split, str | None) and validation is None:
         _check_splits(data, reading.split, validation_split)
     precision = check_value("precision", precision, Precision | None)
-    precision = precision or earlier_settings(folder).get("precision")
+    recorded = earlier_settings(folder)
+    precision, chosen = precision or recorded.get("precision"), _resumed(chosen, recorded)
     earlier = Predictor.load(init, network=network) if isinstance(init, str | PathLike) else init
     loading: Any = {"revision": revision, "instruction": instruction, "window": window}
     frozen, tokenizer = load(model, precision=precision, devices=jax.local_devices(), **loading)
     if pooling is not None or earlier:
         frozen = frozen.with_pooling(earlier.pooling if earlier and pooling is None else pooling)
     elif frozen.default_pooling:  # Another machine's rounding may have chosen other heads.
-        frozen = frozen.with_pooling(earlier_settings(folder).get("pooling") or frozen.pooling)
+        frozen = frozen.with_pooling(recorded.get("pooling") or frozen.pooling)
     start = _starting_point(frozen, earlier, network, chosen, allow_other_model)
     is_custom = start.architecture.kind == "custom"
 
     needs_reference = chosen.targets != "samples"
-    ranks = isinstance(start.network, RankingNetwork)
-    if (ranks and not needs_reference) or (is_custom and chosen.preset == "ranking"):
+    if (start.ranks and not needs_reference) or (is_custom and chosen.preset == "ranking"):
         raise AttawareError(
             "The preset 'ranking' needs reference summaries and its own network. Choose 'small'."
         )
     read = partial(read_pairs, model=frozen, tokenizer=tokenizer, needs_reference=needs_reference)
-    read = partial(read, with_mentions=ranks)
+    # The paper's preset decodes a text as it is written, and so learns from that.
+    normalises = recorded.get("normalises", start.architecture.kind != "paper")
+    read = partial(read, with_mentions=start.ranks, normalises=normalises)
     training, bad_rows = read(data, reading)
     if validation is None and validation_split is None:
         training, held_out = hold_out(training, chosen.seed)
@@ -145,14 +146,13 @@ def train(
 
     preset: Any = (chosen.preset or "small") if is_custom else start.architecture.kind
     plan = Plan.resolve(chosen, preset, len(training), earlier is not None)
-    if is_custom or not earlier_settings(folder).get("starts_flat", True):
-        plan = replace(plan, starts_flat=False)
     settings = asdict(plan) | {
         "model": frozen.fingerprint,
         "precision": frozen.precision,
         "pooling": frozen.pooling,
         "network": start.digest() if is_custom else None,
         "optimizer": optimizer and _behaviour(optimizer, nnx.state(start.network, nnx.Param)),
+        "normalises": normalises,
         "init": earlier.digest() if earlier else None,
         "training data": digest(training),
         "validation data": digest(held_out),
@@ -178,6 +178,14 @@ def train(
     return TrainingResult(folder, *scores, bad_rows, saved)
 
 
+def _resumed(options: TrainingOptions, recorded: dict[str, Any]) -> TrainingOptions:
+    """What the call does not name is as the record has it, whatever today's default is."""
+    names = ["preset", "batch_size", "learning_rate", "checkpoint_every"]
+    names += ["steps"] * (options.epochs is None)
+    unnamed: Any = {name: recorded.get(name) for name in names if getattr(options, name) is None}
+    return replace(options, **unnamed)
+
+
 def _check_splits(data: Any, split: str | None, validation_split: str | None) -> None:
     """Before the slow loading. Validating on the training data would choose the last step."""
     if not isinstance(data, str | PathLike) or os.path.isfile(data) or data == "-":
@@ -195,7 +203,9 @@ def _starting_point(
 ) -> Predictor:
     """With weights of its own, so that the caller's stay as they are."""
     if earlier is None:
-        chosen = network or options.preset or "small"
+        chosen = (
+            network or options.preset or ("small" if options.targets == "samples" else "ranking")
+        )
         start = Predictor.new(model, chosen, rngs=nnx.Rngs(options.seed))
     else:
         earlier.check_fits(model, allow_other_model)

@@ -38,7 +38,7 @@ def fit(
     accumulate: int | None,
 ) -> dict[str, Any]:
     """Train from `start`, or from the run's last checkpoint. Gives the best validation line."""
-    if isinstance(start.network, SmallNetwork) or plan.starts_flat:
+    if isinstance(start.network, SmallNetwork) or not plan.is_adapting:
         sample = shuffled(len(training), plan.seed, 0)[:_PAIRS_FOR_STATISTICS]
         _calibrate(start.network, batches.examples([training[i] for i in sample]), plan.is_adapting)
     stepper, is_leader = Stepper(start.network, plan, optimizer), Cluster.current().is_leader

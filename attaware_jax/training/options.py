@@ -15,9 +15,9 @@ class TrainingOptions:
     """How to train. An option left at None takes the preset's value."""
 
     preset: Preset | None = None
-    """A small network that a few thousand pairs can train (the default); the same with a head that
-    ranks hypotheses by their words; or the paper's network, loss and schedule. When adapting a
-    predictor, the one that it was made with."""
+    """A small network that a few thousand pairs can train; the same with a head that ranks
+    hypotheses by their words (the default, with references); or the paper's network, loss and
+    schedule. When adapting a predictor, the one that it was made with."""
     targets: Literal["references", "samples"] = "references"
     """Learn the budgets of reference summaries, or of the model's own samples, for which documents
     alone are enough."""

@@ -28,13 +28,13 @@ def read_pairs(
     model: Model,
     tokenizer: Tokenizer,
     needs_reference: bool = True,
-    with_mentions: bool = False,
+    **reading: Any,
 ) -> Pairs:
-    """A bad row is reported and left out."""
+    """A bad row is reported and left out. `reading` is for `TokenPair.of`."""
     texts = progress_bar(
         usable_pairs(data, options, needs_reference), "Reading", unit="pair", delay=3
     )
-    tokenized = partial(TokenPair.of, model, tokenizer, with_mentions=with_mentions)
+    tokenized = partial(TokenPair.of, model, tokenizer, **reading)
     found = [pair and tokenized(pair.document, *pair.references[:1]) for pair in texts]
     good = [pair for pair in found if pair]
     return Pairs(good, len(found) - len(good))

@@ -30,7 +30,6 @@ class Plan:
     weight_decay: float
     checkpoint_every: int
     seed: int
-    starts_flat: bool
 
     @classmethod
     def resolve(
@@ -59,7 +58,6 @@ class Plan:
             weight_decay=1e-4,
             checkpoint_every=options.checkpoint_every or interval,
             seed=options.seed,
-            starts_flat=is_paper and not is_adapting,
         )
 
     def schedule(self) -> optax.Schedule:

@@ -21,15 +21,14 @@ from attaware_jax.files import (
 )
 from attaware_jax.training.step import TrainState
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RECORD = "training.json"
-_IF_ABSENT = {"pooling": None, "network": None, "optimizer": None, "starts_flat": False}
 
 
 def earlier_settings(folder: Path) -> dict[str, Any]:
     """Those of the run that `folder` belongs to; none if it is free."""
     if (folder / RECORD).exists():
-        return _IF_ABSENT | read_record(folder / RECORD, "training", FORMAT_VERSION)["settings"]
+        return read_record(folder / RECORD, "training", FORMAT_VERSION)["settings"]
     if (
         folder.is_file()
         or any(folder.glob("predictor.*"))

@@ -14,7 +14,7 @@ from safetensors.numpy import load, save
 from attaware_jax.budgets.networks import Features
 from attaware_jax.budgets.oracle import oracle_budget, sampled_budget
 from attaware_jax.files import read_record, write_atomically, write_record
-from attaware_jax.methods import sampling_key
+from attaware_jax.methods.builders import sampling_key
 from attaware_jax.models.model import Model
 from attaware_jax.models.padding import (
     coarse_bucket,
@@ -48,12 +48,13 @@ class TokenPair(NamedTuple):
         document: str,
         reference: str | None = None,
         with_mentions: bool = False,
+        normalises: bool = True,
     ) -> "TokenPair":
         inputs = []
         if reference is not None:
             targets, mask = tokenizer.targets(reference)
             inputs = [model.generation.decoder_start_token_id, *targets[mask > 0][:-1]]
-        source = tokenizer.tokenize(document)
+        source = tokenizer.read(document) if normalises else tokenizer.tokenize(document)
         _, [mask] = tokenizer.pad([source], len(source.tokens))
         mentions = Mentions.of(document, source.spans, reference or "") if with_mentions else None
         return cls(source.tokens, np.array(inputs, np.int32), mask.astype(np.int8), mentions)

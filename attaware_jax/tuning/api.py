@@ -1,15 +1,14 @@
 """`tune`: validation pairs in, a predictor with its own decoding defaults out."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from attaware_jax.budgets.predictor import FIRST_DEFAULT, RECORD, SHIPPED, Predictor, Unnamed
+from attaware_jax.budgets.predictor import RECORD, SHIPPED, Predictor
 from attaware_jax.data.input import reading_options
-from attaware_jax.data.pairs import TextPair, usable_pairs
+from attaware_jax.data.pairs import usable_pairs
 from attaware_jax.errors import AttawareError
 from attaware_jax.evaluation.report import markdown_table
 from attaware_jax.models.choices import DEFAULT_MODEL, Precision
@@ -17,7 +16,7 @@ from attaware_jax.progress import progress_bar
 from attaware_jax.summarize.summarizer import Summarizer
 from attaware_jax.tuning import race
 from attaware_jax.tuning.grid import Grid, Setting
-from attaware_jax.tuning.rounds import Rounds
+from attaware_jax.tuning.rounds import round_scores
 from attaware_jax.validation import check_value, from_keywords
 
 _PAIRS_PER_ROUND = 32
@@ -108,8 +107,7 @@ def tune(
     )
     if not isinstance(summarizer.predictor, Predictor):
         raise AttawareError(f"No predictor ships for {model}. Train one with `attaware train`.")
-    rounds = _as_it_began(summarizer, folder, pairs[:_PAIRS_PER_ROUND], grid.settings())
-    untuned = cast(Predictor, rounds.summarizer.predictor)
+    untuned = summarizer.predictor
     if (folder / RECORD).exists() and not _holds(folder, untuned):
         raise AttawareError(f"{folder} holds another predictor. Choose another output.")
 
@@ -117,7 +115,8 @@ def tune(
     running = list(scores)
     for start in progress_bar(range(0, len(pairs), _PAIRS_PER_ROUND), "Tuning", unit="round"):
         batch = pairs[start : start + _PAIRS_PER_ROUND]
-        for setting, values in zip(running, rounds.scores(batch, running, batch_size), strict=True):
+        found_scores = round_scores(summarizer, batch, running, batch_size)
+        for setting, values in zip(running, found_scores, strict=True):
             scores[setting] += values
         running = race.contenders({setting: scores[setting] for setting in running})
     best = race.winner({setting: scores[setting] for setting in running})
@@ -130,21 +129,7 @@ def tune(
     return TuningResult(folder, *best, scores, len(found) - len(pairs))
 
 
-def _as_it_began(
-    summarizer: Summarizer, folder: Path, pairs: Sequence[TextPair], settings: Sequence[Setting]
-) -> Rounds:
-    """A run that release 0.1 began goes on as it would have, and its folder keeps its predictor."""
-    earlier = summarizer
-    if isinstance(summarizer.predictor, Unnamed):
-        earlier = Summarizer(summarizer.model, summarizer.tokenizer, Predictor.load(FIRST_DEFAULT))
-    if (begun := Rounds.of_first_release(earlier)).path(pairs, settings).exists():
-        return begun
-    return Rounds.of(earlier if _holds(folder, earlier.predictor) else summarizer)
-
-
 def _holds(folder: Path, predictor: Any) -> bool:
-    if not (folder / RECORD).exists():
-        return False
     network = predictor.network if predictor.architecture.kind == "custom" else None
     return Predictor.load(folder, network=network).digest() == predictor.digest()
 

@@ -1,5 +1,6 @@
 """Where output goes, and how the command ends."""
 
+import io
 import json
 import signal
 import socket
@@ -70,16 +71,44 @@ SWALLOWERS = {
 def test_ctrl_c_ends_the_command_wherever_it_lands(name):
     program = f"""
 import gc, signal, sys
-from attaware_jax.cli import main
+from attaware_jax.cli import main, summarize
 def run(self):
     {SWALLOWERS[name]}
     return 0
 signal.signal(signal.SIGINT, signal.default_int_handler)
-main.Summarize.run, sys.argv = run, ["attaware", "summarize"]
+summarize.Summarize.run, sys.argv = run, ["attaware", "summarize"]
 main.main()
 """
     ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (ended.returncode, "Interrupted" in ended.stderr) == (130, True)
+
+
+def test_ctrl_c_raises_nothing_into_an_import(tmp_path):
+    (tmp_path / "fragile.py").write_text(
+        "import os, signal\ntry: signal.raise_signal(2)\nexcept BaseException: os.abort()"
+    )
+    program = """
+import signal, sys
+from attaware_jax.cli import main, summarize
+signal.signal(signal.SIGINT, signal.default_int_handler)
+summarize.Summarize.run, sys.argv = lambda _: __import__("fragile"), ["attaware", "summarize"]
+sys.path.append(folder)
+main.main()
+"""
+    assert (
+        subprocess.run([sys.executable, "-c", f"folder = {str(tmp_path)!r}{program}"]).returncode
+        == 130
+    )
+
+
+def test_a_terminal_is_shown_escape_codes_as_text(summarize, tmp_path, monkeypatch):
+    assert "\\x1b[2J.txt" in summarize("\x1b[2J.txt").err
+    (path := tmp_path / "one.txt").write_text(DOCUMENTS[0])
+    assert summarize(path, "--start-with", "a\x1b[2J").out.startswith("a\x1b[2J")
+    terminal = type("Terminal", (io.BytesIO,), {"isatty": lambda _: True})()
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(terminal))
+    summarize(path, "--start-with", "a\x1b[2J")
+    assert terminal.getvalue().startswith(b"a\\x1b[2J")
 
 
 @pytest.mark.slow

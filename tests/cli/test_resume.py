@@ -2,17 +2,14 @@
 
 import json
 import resource
-import shutil
 import signal
 import time
 
 import pytest
-from safetensors.numpy import load_file, save_file
 
-from attaware_jax import Model
+from attaware_jax import Model, Predictor
 from attaware_jax.runs.journal import Journal
 from attaware_jax.runs.run_output import RunOutput
-from tests import texts
 
 
 @pytest.fixture
@@ -202,23 +199,27 @@ def test_a_resumed_run_never_guesses_its_encoding(
     assert summarize(path, "-o", tmp_path / "out.jsonl").status == 0
 
 
-def test_a_run_of_the_first_release_keeps_its_reading_of_stories_and_checkpoints(
-    attaware, model, tmp_path, interrupt
+def test_a_run_that_finished_while_this_one_loaded_is_left_alone(
+    summarize, table, tmp_path, monkeypatch
 ):
-    stories, changed = tmp_path / "stories", shutil.copytree(model, tmp_path / "changed")
-    stories.mkdir()
-    for number, (document, _) in enumerate(texts.PAIRS[:3]):
-        (stories / f"{number}.story").write_text(f"{document[:60]}\n\n@highlight\n\nNews")
-    command = ["summarize", stories, "--method", "beam", "--precision", "float32"]
-    expected = attaware(*command, "--model", model, "--format", "text").out
-    interrupt(1)
-    attaware(*command, "--model", changed, "--format", "text", "-o", tmp_path / "out.jsonl")
+    command, begin, theirs = [table(3), "-o", tmp_path / "out.jsonl"], RunOutput.begin, []
 
-    record = json.loads((tmp_path / "out.jsonl.run.json").read_text())
-    del record["encoding"], record["settings"]["checkpoint_reading"]
-    (tmp_path / "out.jsonl.run.json").write_text(json.dumps(record))
-    tensors = load_file(changed / "model.safetensors")
-    tensors["lm_head.weight"] = -tensors["model.shared.weight"]
-    save_file(tensors, changed / "model.safetensors")
-    assert attaware(*command, "--model", changed, "-o", tmp_path / "out.jsonl").status == 0
+    def late(*arguments):
+        monkeypatch.setattr(RunOutput, "begin", begin)
+        assert summarize(*command, "--beta", 900).status == 0
+        theirs.append((tmp_path / "out.jsonl").read_text())
+        begin(*arguments)
+
+    monkeypatch.setattr(RunOutput, "begin", late)
+    result = summarize(*command)
+    assert (result.status, "Another run wrote" in result.err) == (1, True)
+    assert [(tmp_path / "out.jsonl").read_text()] == theirs
+
+
+def test_unnamed_settings_come_from_the_record(summarize, table, tmp_path, interrupt, monkeypatch):
+    expected = summarize(table(), "--beta", 900).out
+    interrupt(2)
+    summarize(table(), "-o", tmp_path / "out.jsonl", "--beta", 900)
+    monkeypatch.setattr(Predictor, "decoding", {"gamma": 50.0})  # A default that has changed.
+    assert summarize(table(), "-o", tmp_path / "out.jsonl").status == 0
     assert (tmp_path / "out.jsonl").read_text() == expected

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from attaware_jax.cli.steering import SteeringFlags
 from tests import warned
 from tests.cli.test_summarize import rows_of
 from tests.summarize.test_steering import TEXT
@@ -34,6 +35,12 @@ def test_flags_and_csv_cells_equal_the_apis_wishes(summarize, summarizer, predic
     assert result.status == 3
 
 
+def test_a_cells_banned_words_add_to_the_flags():
+    flags = SteeringFlags(ban=("fog",), ban_column="never")
+    found = [flags.for_row({"never": cell})["ban"] for cell in ("rain", '["a", "b"]', "")]
+    assert found == [["fog", "rain"], ["fog", "a", "b"], ["fog"]]
+
+
 def test_a_budget_from_a_column(summarize, summarizer, tmp_path):
     budget = [0.1] * (len(TEXT) + 2)
     (tmp_path / "in.jsonl").write_text(json.dumps({"text": TEXT, "mine": budget}))
@@ -58,7 +65,8 @@ def test_other_steering_is_another_run(summarize, table, tmp_path):
 def test_errors_are_one_line(summarize, tmp_path, flags, status, message):
     (tmp_path / "story.txt").write_text(TEXT)
     result = summarize(tmp_path / "story.txt", *flags.split())
-    assert (result.status, result.out, result.err.count("\n")) == (status, "", 1)
+    assert (result.status, result.out) == (status, "")
+    assert result.err.count("\n") == 1 or status == 2  # The parser draws a box.
     assert message in result.err
 
 
@@ -93,6 +101,9 @@ def test_ban_and_start_with_from_flags_and_cells(summarize, summarizer, tmp_path
     flags = ["--ban", word, "--ban", "zebra", "--start-with", "So it", "--num-beams", 4]
     columns = ["--start-with-column", "first", "--ban-column", "never"]
     found = rows_of(summarize(tmp_path / "in.jsonl", *flags, *columns).out)
-    options = {"ban": [[word, "zebra"], ["x", "y z"]], "start_with": ["So it", "[So]"]}
+    options = {
+        "ban": [[word, "zebra"], [word, "zebra", "x", "y z"]],
+        "start_with": ["So it", "[So]"],
+    }
     expected = summarizer.summarize([TEXT] * 2, **options)
     assert [row["summary"] for row in found] == [each.text for each in expected]

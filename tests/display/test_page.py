@@ -77,7 +77,7 @@ def test_each_step_equals_numpys(summarizer, summary, numpy_bart):
     t = np.arange(1, len(logits) + 1)
     log_p = logits[t - 1, summary.tokens] - np.log(np.exp(logits).sum(axis=1))
     within = np.minimum(attention.cumsum(axis=0), summary.budget).sum(axis=1) / t
-    texts, *found = zip(*steps, strict=True)
+    texts, *found, _ = zip(*steps, strict=True)
     assert "".join(texts).strip() == summary.text
     for values, expected in zip(found, (log_p, within, attention), strict=True):
         np.testing.assert_allclose(values, expected, atol=1e-4)
@@ -113,11 +113,13 @@ def test_function_words_and_stops_within_a_word_are_not_shaded(summarizer):
 
 
 def test_a_summary_displays_itself_and_outlives_its_summarizer(model, summary):
-    assert "Beam search" in summary._repr_html_()
+    steps = "<table"
+    assert steps in summary._repr_html_()
+    assert "Beam search" not in summary._repr_html_()
     orphan = Summarizer.from_pretrained(model).summarize(TEXT, method="beam")
     gc.collect()
     for each in (orphan, pickle.loads(pickle.dumps(summary))):
-        assert "Beam search" not in each._repr_html_()
+        assert steps not in each._repr_html_()
         assert TEXT in Parsed(each._repr_html_()).text
 
 

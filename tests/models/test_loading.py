@@ -12,10 +12,9 @@ from flax import serialization, traverse_util
 from safetensors.numpy import load_file, save_file
 
 from attaware_jax import AttawareError, AttawareWarning, Predictor, Summarizer, load
+from attaware_jax.methods.table import METHODS, resolve
 from attaware_jax.models.generation import GenerationConfig as Generation
 from attaware_jax.models.precision import key_value_dtype, resolve_precision
-from attaware_jax.summarize.config import resolve
-from attaware_jax.summarize.options import Options
 
 
 @pytest.fixture
@@ -193,8 +192,8 @@ def test_an_old_config_forces_its_first_token_by_a_switch(folder):
 def test_a_checkpoint_that_chose_no_length_leaves_our_methods_room(folder, max_length):
     edit(folder / "generation_config.json", max_length=max_length)
     model, _ = load(folder)
-    assert resolve(Options(), model).max_length == model.config.positions
-    assert resolve(Options(method="beam"), model).max_length == (max_length or 21)
+    assert resolve(METHODS["attention"], {}, model, None).max_length == model.config.positions
+    assert resolve(METHODS["beam"], {}, model, None).max_length == (max_length or 21)
 
 
 def test_a_predictor_for_another_model_names_that_one(other_model, predictor):

@@ -6,7 +6,7 @@ import pytest
 import tokenizers
 
 from attaware_jax import AttawareError, AttawareWarning, load
-from attaware_jax.models.tokenizer import Tokenizer, verbatim
+from attaware_jax.models.tokenizer import Tokenizer
 from tests import random_bart
 from tests.random_bart import BOS, EOS, PAD, byte_tokenizer
 
@@ -94,4 +94,3 @@ def sentence_pieces(tmp_path, model, **settings):
 def test_spaces_before_stops_and_pegasuss_line_breaks(tmp_path, model, tidies, text):
     tokenizer = sentence_pieces(tmp_path, model, clean_up_tokenization_spaces=tidies)
     assert tokenizer.decode([7, 5, 6, 4, 8]) == text
-    assert verbatim(tokenizer).decode([7, 5, 6, 4, 8]) == "spring .<n>Next"

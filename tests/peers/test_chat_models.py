@@ -35,7 +35,7 @@ def their_prompt(name, instruction, text):
 
 def assert_same_tokens(name, documents, steps):
     ours, theirs = Summarizer.from_pretrained(name, precision="float32"), their_model(name)
-    options = {"method": "beam", "max_length": steps + 1, "safeguards": ()}
+    options = {"method": "beam", "max_length": steps + 1}
     found = ours.compare(documents, {beams: options | {"beams": beams} for beams in (1, 4)})
     for beams, summaries in found.items():
         for text, summary in zip(documents, summaries, strict=True):

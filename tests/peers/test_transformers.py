@@ -10,6 +10,7 @@ import pytest
 from attaware_jax import Predictor, Summarizer, checkpoint_search
 from attaware_jax.search import beam_search
 from tests import random_bart, warned
+from tests.plain import PLAIN
 from tests.test_array_level import decode
 from tests.texts import DOCUMENTS, REFERENCES
 
@@ -137,7 +138,7 @@ def test_beam_search_with_real_weights(real):
 
 @pytest.mark.real_weights
 def test_the_shipped_predictor_steers_real_weights(real):
-    summary = real.summarize(ARTICLE, safeguards=())
+    summary = real.summarize(ARTICLE, style="news", gamma=1, **PLAIN | {"max_length": 142})
     assert "ferry" in summary.text.lower()
     assert "batteries" in summary.text
     assert summary.text.endswith(".")

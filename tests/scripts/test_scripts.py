@@ -31,6 +31,7 @@ from decode.scores import Scores
 from decode.setup import HUB, Setup, read_pairs
 from examples import own_model
 from tests import random_bart, texts, warned
+from tests.plain import PLAIN
 from train import chat as chat_recipe
 from train import news, styles
 from train import paper as paper_recipe
@@ -76,11 +77,11 @@ def test_the_experiments_run_resume_and_report(
         step()
     documents = [document for document, _ in texts.pairs(4, seed=3)]
     found = Scores(setup.results, "cnn_dailymail-test")
-    lengths = [len(each.tokens) for each in summarizer.summarize(documents, safeguards=())]
+    lengths = [len(each.tokens) for each in summarizer.summarize(documents, **PLAIN)]
     assert [line["tokens"] for line in found.lines["attention"].values()] == lengths
 
     budgets.main(setup, tmp_path / "figures")
-    monkeypatch.setattr(Summarizer, "_run", None)
+    monkeypatch.setattr(Summarizer, "compare", None)
     for step in steps:
         step()
     with pytest.raises(SystemExit, match="another --results"):
@@ -156,14 +157,11 @@ def test_safeguards_are_measured(data, model, predictor, tmp_path, monkeypatch, 
     content = "\n".join(map(json.dumps, rows)).encode()
     (data / "macsum" / "validation.jsonl.gz").write_bytes(gzip.compress(content))
     monkeypatch.setattr(entailment, "mnli", lambda: lambda premise, sentence: 0.25)
-    for name in ("STYLE", "RANKING"):
-        monkeypatch.setattr(safeguards, name, str(predictor))
-    monkeypatch.setattr(safeguards, "XSUM_ROWS", range(1, 4))
     monkeypatch.setattr(safeguards, "LENGTHS", {"words": (3,), "sentences": (1,)})
     setup = Setup(data, tmp_path, model=str(model), predictor=str(predictor))
     safeguards.main(setup)
     printed = capsys.readouterr().out
-    for words in ("| 25.0 [25.0, 25.0] |", "| 3 words |", "| about |"):
+    for words in ("| 25.0 [25.0, 25.0] |", "| 3 words, 0.", "| about, 0."):
         assert words in printed
     monkeypatch.setattr(Summarizer, "from_pretrained", None)
     safeguards.main(setup)
@@ -184,7 +182,7 @@ def test_the_papers_network_is_trained_and_scored(data, model, predictor, tmp_pa
     news.main(data, folder, model=str(model), recipe="paper")
     networks.main(Setup(data, tmp_path, model=str(model), predictor=str(predictor)), folder)
     summarizer = Summarizer.from_pretrained(model, predictor=folder, precision="float32")
-    found = summarizer.summarize([document for document, _ in texts.pairs(4, 1)], safeguards=())
+    found = summarizer.summarize([document for document, _ in texts.pairs(4, 1)], **PLAIN)
     lines = Scores(tmp_path, "cnn_dailymail-validation").lines
     lengths = [line["tokens"] for line in lines[networks.PAPER].values()]
     assert lengths == [len(each.tokens) for each in found]

@@ -179,8 +179,8 @@ def test_either_of_two_end_tokens_finishes_a_beam():
 
 
 def test_plug_ins_with_as_many_fields_never_share_a_program():
-    def alike(number):
-        return type(f"Plug{number}", (struct.PyTreeNode,), {"__annotations__": {"value": int}})
+    def alike(_):
+        return type("Plug", (struct.PyTreeNode,), {"__annotations__": {"value": int}})
 
     placement, state = Placement(jax.devices()[:1]), State(*[np.zeros(1, bool)] * 2, *[None] * 3)
     for plug_in in map(alike, range(300)):

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from attaware_jax.search import boundaries, constraints
+from attaware_jax.search import LengthRule, PastLength, Progress, TokenKinds, constraints
+from attaware_jax.search.length import OfferStop
 from attaware_jax.search.loop import Step
+from attaware_jax.search.openings import Propose
 from attaware_jax.search.scorers import AttentionAware, attention_score, mean_length_reward
-from attaware_jax.search.words import NearWords
-from attaware_jax.summarize.vocabulary import punctuation, words
 
 
 def test_the_hand_worked_attention_scores():
@@ -91,7 +91,7 @@ def test_the_repetition_penalty_counts_a_written_token_once_and_never_reads_padd
 
 
 PIECES = ["", " in", " U", "S", "s", " Mr", ".", '"', " 3", "5", " Then"]
-PUNCTUATION = punctuation(PIECES, (0,))
+KINDS = TokenKinds.of(PIECES, (0,))
 
 
 @pytest.mark.parametrize(
@@ -109,16 +109,17 @@ PUNCTUATION = punctuation(PIECES, (0,))
         (" Mr|.", " Then", 0, False),
         (" in", " Then", 0, False),
         (" in", "", 0, True),
+        ("", "", 0, False),
     ],
 )
 def test_where_a_sentence_may_end(written, likeliest, earliest, may_end):
     tokens = [0, *map(PIECES.index, written.split("|"))]
     log_probs = jnp.full((1, 1, len(PIECES)), -9.0).at[..., PIECES.index(likeliest)].set(-1)
     step = step_with(tokens + [0] * (6 - len(tokens)), len(tokens))
-    found = _call(boundaries.EndAtSentence(PUNCTUATION, 0, earliest), log_probs, step)
-    assert found[0, 0, 0] == (0 if may_end else -np.inf)
-    offered = _call(boundaries.MayEndAtSentence(PUNCTUATION, 0, earliest), log_probs, step)
-    np.testing.assert_array_equal(offered, found if may_end else log_probs)
+    found = _call(LengthRule(KINDS, max(2 * earliest, 1)), log_probs, step)
+    is_early = earliest > len(tokens) or not written
+    assert found[0, 0, 0] == (0 if may_end else -np.inf if is_early else log_probs[0, 0, 0])
+    np.testing.assert_array_equal(found[..., 1:], log_probs[..., 1:])
 
 
 @pytest.mark.parametrize(
@@ -126,10 +127,9 @@ def test_where_a_sentence_may_end(written, likeliest, earliest, may_end):
     [(2, -4, 0), (2, -5, -5), (2, -np.inf, -np.inf), (2.5, -4, -2), (2.5, -1, -1), (9, -4, -4)],
 )
 def test_a_plausible_stop_costs_no_more_than_its_miss_in_length(asked, log_prob, expected):
-    near = NearWords(words([piece.encode() for piece in PIECES]), np.float32([asked]), 1)
     step = step_with([1, 2, 3, 1, 1, 1], t=4)  # "US in", after a start token that opens a word.
     log_probs = jnp.full((1, 1, len(PIECES)), log_prob, float)
-    found = _call(boundaries.OfferStop(PUNCTUATION, near, 10.0), log_probs, step)
+    found = _call(OfferStop(LengthRule(KINDS, asked, "words")), log_probs, step)
     np.testing.assert_allclose(found, log_probs.at[..., PIECES.index(".")].set(expected), 1e-6)
 
 
@@ -150,10 +150,16 @@ def test_a_wanted_sentence_is_offered_at_a_sentence_end_until_it_is_said(written
     openings, own = np.int32([[[8, 9, 4], [-1] * 3]]), np.int32([[[2, 3, -1], [-1] * 3]])
     log_probs = jnp.full((1, 1, len(PIECES)), -9.0).at[..., -1].set(-1)
     step = step_with(tokens + [0] * (9 - len(tokens)), len(tokens))
-    found = _call(boundaries.Propose(PUNCTUATION, openings, own, 0.0), log_probs, step)
+    found = _call(Propose(KINDS, openings, own, 0.0), log_probs, step)
     assert [PIECES[token] for token in np.flatnonzero(found[0, 0] == 0)] == offered
 
 
-def _call(constraint, *arguments):
-    """Jitted for each class, as JAX's cache may confuse dataclasses with as many fields."""
-    return jax.jit(type(constraint).__call__)(constraint, *arguments)
+@pytest.mark.parametrize(
+    ("t", "best", "stops"), [(12, -1, False), (13, -1, True), (13, -np.inf, False)]
+)
+def test_a_search_stops_at_1_3_times_the_target_once_a_beam_has_finished(t, best, stops):
+    progress = Progress(np.int32([t]), None, None, np.float32([[best]]), np.ones((1, 1, 20), int))
+    assert PastLength(LengthRule(KINDS, 10.5))(progress).item() == stops
+
+
+_call = jax.jit(lambda constraint, *arguments: constraint(*arguments))

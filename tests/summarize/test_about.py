@@ -21,6 +21,7 @@ def test_the_model_reads_only_the_passage_and_cites_it_in_place(summarizer):
     assert (cited.start, cited.text) == (TEXT.index(passage), passage)
 
 
+@warned.of("no sentence ended sooner")
 def test_a_brief_passage_is_not_shortened_unless_a_length_says_so(loaded):
     terse = Summarizer(*loaded, lambda model, source: 0.25 * source.mask)
     whole, asked = terse.summarize([TEXT] * 2, about="prize", length=[None, 9])

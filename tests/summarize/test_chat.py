@@ -9,14 +9,13 @@ import pytest
 
 import attaware_jax as aa
 from attaware_jax.cli.main import run
-from attaware_jax.search import boundaries
-from attaware_jax.search.boundaries import Punctuation
+from attaware_jax.search import TokenKinds, length
 from tests import random_families, texts, warned
 
 pytestmark = [warned.of_the_cap, warned.of("No predictor ships"), warned.of("summaries have")]
 
 TEXT, REFERENCE = "The ferry is late. It has been foggy since dawn. Nobody minds.", "It is foggy."
-QUICK = {"max_length": 40, "safeguards": ()}
+QUICK = {"max_length": 40}
 
 
 @pytest.fixture(scope="module")
@@ -70,12 +69,12 @@ def at_step(t):
 
 @pytest.mark.parametrize(
     ("length", "options", "may_end"),
-    [(16, {}, True), (24, {}, False), (16, {"stopping": "finished"}, False)],
+    [(16, {}, True), (24, {}, False), (16, {"preset": "paper"}, False)],
 )
 def test_a_summary_may_end_with_a_sentence_past_half_its_budget(
     chat, length, options, may_end, monkeypatch
 ):
-    monkeypatch.setattr(Punctuation, "ends_sentence", at_step(10))
+    monkeypatch.setattr(TokenKinds, "ends_sentence", at_step(10))
     is_text = in_text(chat.summarize(TEXT, **QUICK))
     budget = is_text * length / is_text.sum()
     own = {"beams": 3, "min_length": 9, "no_repeat_ngram_size": 5}  # Compiled for this test alone.
@@ -84,9 +83,9 @@ def test_a_summary_may_end_with_a_sentence_past_half_its_budget(
 
 
 def test_a_stop_is_offered_at_a_short_length(chat, monkeypatch):
-    monkeypatch.setattr(Punctuation, "ends_sentence", at_step(13))
-    monkeypatch.setattr(boundaries, "_PLAUSIBLE", 1e-30)  # Random weights find no stop plausible.
-    found = chat.summarize(TEXT, method="beam", beams=5, length=12, safeguards=["length"])
+    monkeypatch.setattr(TokenKinds, "ends_sentence", at_step(13))
+    monkeypatch.setattr(length, "_PLAUSIBLE", 1e-30)  # Random weights find no stop plausible.
+    found = chat.summarize(TEXT, method="beam", beams=5, length=12)
     assert chat.tokenizer.pieces[found.tokens[11]] in (b".", b"!", b"?")
 
 

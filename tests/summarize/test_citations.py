@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from attaware_jax import AttawareError, Model, Summarizer
-from attaware_jax.summarize.citations import Evidence, _across_windows
-from attaware_jax.summarize.support import Wording
+from attaware_jax.checking.citations import Evidence, _across_windows
+from attaware_jax.checking.support import Wording
 from attaware_jax.text.speakers import is_misattributed
 from tests import warned
 from tests.random_bart import BOS, EOS
@@ -91,7 +91,7 @@ def test_citing_at_once_encodes_no_more_and_gives_the_same(summarizer, monkeypat
 
 
 def test_those_who_do_not_ask_pay_nothing(summarizer, monkeypatch):
-    monkeypatch.setattr("attaware_jax.summarize.citations.Citations.__init__", None)
+    monkeypatch.setattr("attaware_jax.checking.citations.Citations.__init__", None)
     assert summarizer.summarize(TEXT).text
 
 

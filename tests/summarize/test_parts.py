@@ -1,7 +1,5 @@
 """A summarizer's parts, its stream, its traces and its keywords."""
 
-import dataclasses
-import inspect
 import itertools
 import pickle
 import typing
@@ -10,11 +8,10 @@ import numpy as np
 import pytest
 from flax import nnx
 
-from attaware_jax import AttawareError, Summarizer
-from attaware_jax.methods import METHODS
+from attaware_jax import AttawareError, AttawareWarning, Summarizer
+from attaware_jax.methods.options import MethodName, Options
+from attaware_jax.methods.table import METHODS
 from attaware_jax.summarize.keywords import Keywords
-from attaware_jax.summarize.options import Method, Options
-from attaware_jax.summarize.steering import STEERING, Steering
 from tests import warned
 from tests.random_bart import BOS, EOS
 from tests.texts import DOCUMENTS
@@ -60,6 +57,33 @@ def test_a_stream_gives_the_summaries_before_a_bad_document(summarizer):
         summarizer.stream([TEXT], bemas=2)
 
 
+def test_a_stream_gives_the_summaries_before_its_source_fails(summarizer):
+    def failing():
+        yield from DOCUMENTS[:3]
+        raise OSError("The line dropped.")
+
+    stream = summarizer.stream(failing())
+    assert [next(stream).document for _ in range(3)] == DOCUMENTS[:3]
+    with pytest.raises(OSError, match="dropped"):
+        next(stream)
+
+
+def test_each_kind_of_warning_is_shown_once_with_its_count(summarizer):
+    with pytest.warns(AttawareWarning) as caught:
+        summarizer.summarize(["x" * 200, "notes.txt", "y" * 300, TEXT])
+    shown = [str(each.message) for each in caught if "length cap" not in str(each.message)]
+    assert [each[:59] for each in shown] == [
+        "2 of 4 summaries have this warning. Number 0: The last 74 o",
+        "1 of 4 summaries have this warning. Number 1: The document ",
+    ]
+
+
+def test_showing_a_summary_runs_no_search(summarizer, monkeypatch):
+    summary = summarizer.summarize(TEXT)
+    monkeypatch.setattr("attaware_jax.summarize.pipeline.decode", None)
+    assert 'class="word w0"' in summary._repr_html_()
+
+
 def test_the_trace_of_any_text_equals_numpys(summarizer, numpy_bart):
     trace = summarizer.trace(TEXT, "Any summary.")
     assert (trace.tokens[0], trace.tokens[-1]) == (BOS, EOS)
@@ -95,12 +119,7 @@ def test_num_beams_is_beams(summarizer):
 def test_editors_and_help_know_every_option():
     options = typing.get_type_hints(Options)
     typed = {name: kind for name, kind in Keywords.__annotations__.items() if name in options}
-    assert typed | {name: options[name] for name in ("budget", "safeguards")} == options
-    assert set(typing.get_args(Method)) == METHODS.keys()
-    assert STEERING.keys() - {"budget"} == Steering.__annotations__.keys() - {"style"}
-
-    parameters = inspect.signature(Summarizer.summarize).parameters
-    for field in dataclasses.fields(Options):
-        assert parameters[field.name].default == field.default
+    assert typed | {name: options[name] for name in ("budget", "method")} == options
+    assert set(typing.get_args(MethodName)) == METHODS.keys()
     for name in Keywords.__annotations__:
         assert f"\n    {name}: " in Summarizer.summarize.__doc__

@@ -1,103 +1,111 @@
-import json
+"""Rankers and settings in `summarize`."""
+
 import pickle
-import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from attaware_jax import AttawareError, Predictor, Summarizer, train
+import attaware_jax as aa
+from attaware_jax.ranking import ExpectedOverlap, SearchScore
 from attaware_jax.scheduler import scheduler
-from attaware_jax.summarize import assembly
-from attaware_jax.text.overlap import expected_overlaps
-from tests import texts
+from attaware_jax.summarize.keywords import Keywords
+from tests import texts, warned
 
-PAIRS = texts.pairs(8)
-DOCUMENT = PAIRS[0][0]
-PLAIN = {"safeguards": ["spacing"]}
+TEXT = "A baker sold the mill at dawn.  Two divers found a bell. The school won a prize in June."
+pytestmark = warned.of("")
 
 
-@pytest.fixture(scope="module")
-def trained(model, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("ranking")
-    return train(PAIRS, folder, validation=PAIRS, model=model, preset="ranking", steps=6)
+def listed(summary):
+    return [(each.tokens, each.score) for each in summary.hypotheses]
 
 
-@pytest.fixture(scope="module")
-def ranking(loaded, trained):
-    return Summarizer(*loaded, trained.predictor)
+def kinds_of(summary):
+    return {type(term) for _, term in summary.settings["ranker"].terms}
 
 
-def rates_of(summarizer):
-    source = summarizer.model.encode(*summarizer.tokenizer([DOCUMENT]))
-    return np.asarray(summarizer.predictor.forecast(summarizer.model, source).rates[0])
+def test_every_keyword_at_its_resolved_value_changes_nothing(ranking):
+    plain = ranking.summarize(TEXT)
+    assert plain.settings.keys() == Keywords.__annotations__.keys() - {"num_beams"}
+    for name, value in plain.settings.items():
+        assert listed(ranking.summarize(TEXT, **{name: value})) == listed(plain), name
+    assert listed(ranking.summarize(TEXT, budget=plain.budget)) == listed(plain)
 
 
-def test_training_moves_the_rates_and_saves_what_release_0_1_refuses(ranking, trained):
-    assert np.ptp(rates_of(ranking)[:, 0]) > 0
-    assert json.loads((trained.folder / "predictor.json").read_text())["version"] == 2
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"method": "beam"},
+        {"preset": "paper", "max_length": 40},
+        {"length": 12},
+        {"about": "prize"},
+        pytest.param({"method": "consensus", "samples": 4}, marks=pytest.mark.slow),
+        pytest.param({"focus": "bell", "avoid": "June", "ban": "x"}, marks=pytest.mark.slow),
+    ],
+    ids=str,
+)
+def test_a_summarys_settings_give_it_again(ranking, options):
+    summary = ranking.summarize(TEXT, **options)
+    again = ranking.summarize(TEXT, **summary.settings)
+    assert (listed(again), again.settings) == (listed(summary), summary.settings)
 
 
-def test_hypotheses_stand_in_the_order_of_their_expected_overlap(ranking):
-    summary = ranking.summarize(DOCUMENT, **PLAIN)
-    whole = [each for each in summary.hypotheses if each.hit_cap == summary.hit_cap]
-    source = DOCUMENT, summary.source_spans, rates_of(ranking), summary.budget.sum()
-    expected = expected_overlaps([each.text for each in whole], *source)
-    assert [each.score for each in whole] == pytest.approx(sorted(expected)[::-1], abs=1e-5)
+@pytest.mark.parametrize(
+    "options", [{"gamma": 0}, {"length_penalty": 2}, {"length": 12}, {"avoid": "bell"}], ids=str
+)
+def test_no_other_keyword_switches_ranking_off(ranking, options):
+    assert {ExpectedOverlap, SearchScore} <= kinds_of(ranking.summarize(TEXT, **options))
 
 
-def test_consensus_adds_a_quarter_of_the_vote_to_the_same_search(ranking, monkeypatch):
+def test_the_settings_show_that_a_predictor_has_no_rates(summarizer):
+    assert ExpectedOverlap not in kinds_of(summarizer.summarize(TEXT))
+
+
+def test_a_ranker_of_ones_own_chooses_among_the_same_hypotheses(ranking):
+    def shortest(hypotheses, context):
+        assert context.rates.shape == (len(context.budget), 2) == context.source_spans.shape
+        return [-len(each.tokens) for each in hypotheses]
+
+    plain, own = ranking.summarize(TEXT), ranking.summarize(TEXT, ranker=shortest)
+    assert dict(listed(own)) == {tokens: -len(tokens) for tokens, _ in listed(plain)}
+    assert own.score == max(dict(listed(own)).values())
+    assert "shortest" in pickle.loads(pickle.dumps(own)).settings["ranker"]
+
+
+def test_log_probabilities_are_the_models_own(ranking):
+    for options in ({}, {"method": "mbr", "samples": 4}):
+        summary = ranking.summarize(TEXT, **options)
+        expected = ranking.trace(TEXT, summary).log_probabilities.sum()
+        assert summary.log_probability == pytest.approx(expected, rel=1e-4)
+
+
+def test_a_changed_method_runs_as_it_is(ranking):
+    method = replace(aa.METHODS["attention"], beta=900, normalises=False)
+    summary = ranking.summarize(TEXT, method=method)
+    assert (summary.settings["beta"], len(summary.source_tokens)) == (900, len(TEXT) + 2)
+
+
+def test_gammas_share_one_search_and_get_what_each_would_alone(ranking, monkeypatch):
+    systems = {gamma: {"gamma": gamma} for gamma in (0, 1, 40)}
+    alone = {gamma: ranking.summarize(TEXT, **options) for gamma, options in systems.items()}
     start, loops = scheduler.first_state, []
     monkeypatch.setattr(scheduler, "first_state", lambda *given: loops.append(1) or start(*given))
-    monkeypatch.setattr(assembly, "agreements", lambda texts, _: [len(each) for each in texts])
-    systems = {"alone": PLAIN, "voted": PLAIN | {"method": "consensus"}}
-    [alone], [voted] = ranking.compare([DOCUMENT], systems).values()
-    expected = {each.tokens: 0.75 * each.score + len(each.text) / 4 for each in alone.hypotheses}
-    assert {each.tokens: each.score for each in voted.hypotheses} == pytest.approx(expected)
-    assert len(loops) == 2  # The samples, and one search.
+    for gamma, found in ranking.compare(TEXT, systems).items():
+        assert dict(listed(found)) == pytest.approx(dict(listed(alone[gamma])))
+    assert len(loops) == 1
 
 
-@pytest.mark.parametrize("options", [{"gamma": 1}, {"preset": "paper"}, {"length": 12}])
-def test_steering_and_the_papers_weights_keep_the_searchs_own_scores(ranking, options):
-    assert ranking.summarize(DOCUMENT, **PLAIN, **options).score < 0
-
-
-def test_a_search_that_stops_with_only_a_blank_is_run_again(terse, trained, monkeypatch):
-    monkeypatch.setattr("attaware_jax.summarize.request._PAST_THE_BUDGET", 0)
-    hasty = Summarizer(terse.model, terse.tokenizer, trained.predictor, allow_other_model=True)
-    patient = hasty.summarize(DOCUMENT, gamma=1, **PLAIN)
-    assert hasty.summarize(DOCUMENT, **PLAIN).text == patient.text != ""
-
-
-@pytest.fixture
-def shipped(trained, predictor, tmp_path, monkeypatch):
-    shutil.copytree(predictor, tmp_path / "news")
-    trained.predictor.save(tmp_path / "news2")
-    monkeypatch.setattr("attaware_jax.budgets.predictor.SHIPPED", tmp_path)
-
-
-def test_a_pickle_keeps_the_default_of_its_day(model, shipped, summarizer, ranking):
-    today = Summarizer.from_pretrained(model)
-    reload, (origin, (identity, digest)) = today.__reduce__()
-    earlier = reload(origin, (identity, summarizer.predictor.digest()))
-    assert pickle.loads(pickle.dumps(earlier)).predictor.digest() == summarizer.predictor.digest()
-    assert pickle.loads(pickle.dumps(today)).predictor.digest() == ranking.predictor.digest()
-    with pytest.raises(AttawareError, match="has changed"):
-        reload(origin, (identity, digest[::-1]))
-
-
-def test_what_promises_earlier_tokens_keeps_the_first_default(loaded, shipped, summarizer, ranking):
-    unnamed = Summarizer(*loaded, pickle.loads(pickle.dumps(Summarizer(*loaded).predictor)))
-    named = Summarizer(*loaded, Predictor.load("news2"))
-
-    def budget(each, **options):
-        return each.summarize(DOCUMENT, **options).budget.tolist()
-
-    assert budget(unnamed, **PLAIN) == budget(ranking, **PLAIN) != budget(summarizer, **PLAIN)
-    for options in ({"safeguards": []}, {"preset": "paper"}):
-        assert budget(unnamed, **options) == budget(summarizer, **options)
-        assert budget(named, **options) != budget(summarizer, **options)
+def test_training_reads_what_decoding_does_and_ranks_by_default(model, tmp_path):
+    spaced = [(document.replace(" ", " \n"), summary) for document, summary in texts.pairs(4)]
+    wide, narrow = (
+        aa.train(pairs, tmp_path / name, validation=pairs, model=model, steps=2).predictor
+        for name, pairs in (("wide", spaced), ("narrow", texts.pairs(4)))
+    )
+    assert (wide.ranks, wide.digest()) == (True, narrow.digest())
+    assert np.ptp(wide.network.mentions.kernel[...]) > 0
 
 
 def test_ranking_cannot_be_learnt_without_references(model, tmp_path):
-    with pytest.raises(AttawareError, match="needs reference summaries"):
-        train([DOCUMENT] * 2, tmp_path, model=model, preset="ranking", targets="samples")
+    with pytest.raises(aa.AttawareError, match="needs reference summaries"):
+        aa.train([TEXT] * 2, tmp_path, model=model, preset="ranking", targets="samples")

@@ -1,15 +1,16 @@
 import json
 import textwrap
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from attaware_jax import AttawareError, AttawareWarning, Hypothesis, Predictor, Summarizer
-from attaware_jax.summarize import assembly, pipeline
-from attaware_jax.summarize.choosing import soundest_first
-from attaware_jax.summarize.preparing import blank_request
+from attaware_jax import AttawareError, AttawareWarning, Hypothesis, Summarizer, rows
+from attaware_jax.search import ForcePrefix
+from attaware_jax.steering.repair import repair
+from attaware_jax.steering.wishes import steer
+from attaware_jax.summarize import decoding
+from attaware_jax.summarize.preparing import System
 from attaware_jax.text.sentences import split_sentences
 from tests import warned
 
@@ -40,7 +41,6 @@ class TestSpacing:
         systems = {"beam": {"method": "beam"}, "ours": {}, "paper": {"preset": "paper"}}
         alone = {name: summarizer.summarize(WRAPPED, **each) for name, each in systems.items()}
         encoded = summarizer.encode(WRAPPED)
-        monkeypatch.setattr(type(summarizer.model), "encoder_states", None)
         found = summarizer.compare(encoded, systems)
         assert [each.tokens for each in found.values()] == [each.tokens for each in alone.values()]
         sizes = [len(each.source_tokens) - 2 for each in found.values()]
@@ -49,9 +49,8 @@ class TestSpacing:
         np.testing.assert_allclose(replayed, found["ours"].spent, atol=1e-4)
 
     @pytest.mark.parametrize("text", [WRAPPED, WRAPPED * 3], ids=["whole", "cut"])
-    @pytest.mark.parametrize("safeguards", [(), None])
-    def test_a_budget_finds_the_tokens_that_it_was_made_for(self, summarizer, text, safeguards):
-        made = summarizer.summarize(text, safeguards=safeguards)
+    def test_a_budget_goes_with_the_plain_calls_tokens(self, summarizer, text):
+        made = summarizer.summarize(text)
         budget = [5 if text[start:end] == "." else 0.01 for start, end in made.source_spans]
         for found in (
             summarizer.summarize(text, budget=budget),
@@ -64,82 +63,56 @@ class TestSpacing:
 def test_a_predicted_budget_never_outruns_its_source(loaded):
     generous = Summarizer(*loaded, lambda model, source: 3.0 * source.mask)
     assert generous.summarize("Fog fell.").budget.sum() <= 11.001
-    assert generous.summarize("Fog fell.", safeguards=()).budget.sum() == 33
+    assert generous.summarize("Fog fell.", preset="paper").budget.sum() == 33
 
 
 SKIPS, KEEPS = "Two divers found a bell.", "A baker sold the mill. Two divers found a bell."
 
 
+def written(*texts):
+    return [Hypothesis(each, 0, False, tuple(each.encode()), np.zeros(1)) for each in texts]
+
+
 @pytest.mark.parametrize(
-    ("written", "options", "mended_by"),
+    ("texts", "options", "banned", "opening"),
     [
-        ([SKIPS, KEEPS], {}, "budget"),
-        ([SKIPS, SKIPS, KEEPS], {}, "opening"),
-        ([SKIPS, SKIPS, KEEPS], {"ban": "baker"}, "budget"),
-        ([SKIPS], {"safeguards": ()}, None),
-        ([SKIPS], {"avoid": "Sam"}, None),
-        ([KEEPS], {}, None),
+        ([SKIPS, KEEPS], {}, None, None),
+        ([SKIPS, "In Ohio."], {}, ("Ohio",), "A baker sold the"),
+        ([SKIPS], {}, (), "A baker sold the"),
+        ([SKIPS], {"ban": "baker"}, None, None),
+        ([SKIPS], {"avoid": "Sam"}, None, None),
+        ([SKIPS], {"preset": "paper"}, None, None),
+        (["In Ohio.", "In Utah, 9 dived."], {}, ("9", "Ohio", "Utah"), ""),
+        (["In Ohio.", "Divers sang."], {}, None, None),
+        (["In Ohio."], {"start_with": "In Ohio"}, None, None),
+        (["In Ohio."], {"method": "beam"}, None, None),
     ],
 )
-def test_a_short_sources_skipped_lead(loaded, monkeypatch, written, options, mended_by):
-    even, text = Summarizer(*loaded, lambda model, source: 0.2 * source.mask), f"Hi Sam. {TEXT}"
-    texts, assemble = iter(written), pipeline.assemble
-    monkeypatch.setattr(pipeline, "assemble", lambda *a: replace(assemble(*a), text=next(texts)))
-    summary = even.summarize(text, **options)
-    words = summary.budget[1:-1] * [each.isalnum() for each in text]
-    assert (words[8:38].sum() / words.sum() == pytest.approx(0.5)) == (mended_by == "budget")
-    is_opened = even.tokenizer.decode(summary.tokens).startswith("A baker sold the")
-    assert (is_opened, summary.text) == (mended_by == "opening", written[-1])
+def test_a_repair_is_due_when_no_hypothesis_is_sound(summarizer, texts, options, banned, opening):
+    [row] = rows([f"Hi Sam. {TEXT}"])
+    request = steer(System(summarizer, options, {}).request(row, {}), options)
+    again = repair(request, written(*texts))
+    assert (again and again.banned) == banned
+    forced = (
+        [c.tokens[c.tokens >= 0] for c in again.constraints if type(c) is ForcePrefix]
+        if again
+        else None
+    )
+    assert (again and "".join(map(summarizer.tokenizer.decode, forced))) == opening
+
+
+@pytest.mark.parametrize(("second", "winner"), [("Divers dived.", 1), ("In Utah, 9 dived.", 0)])
+@warned.of("Not in the source")
+def test_one_repair_adds_to_the_same_list(summarizer, monkeypatch, second, winner):
+    texts = iter(["In Ohio.", second])
+    monkeypatch.setattr(decoding, "hypotheses_of", lambda *_: written(next(texts)))
+    found = [each.text for each in summarizer.summarize(TEXT).hypotheses]
+    assert found == ["In Ohio.", second][:: -1 if winner else 1]
 
 
 def test_a_length_stops_short_of_what_the_source_cannot_fill(terse):
     with pytest.warns(AttawareWarning, match="is 11 and not 30, as the document bears no more"):
         terse.summarize("Fog fell.", length=30)
-
-
-@pytest.mark.parametrize(
-    ("options", "texts", "winner"),
-    [
-        ({}, ["Divers found it in Ohio.", "Divers found 9 in Ohio.", "Divers found a bell."], 2),
-        ({}, ["Divers found 9 in Ohio.", "Divers found it in Ohio.", "Divers found a"], 1),
-        ({}, ["Divers sang.", "Divers found a bell."], 0),
-        ({"safeguards": ()}, ["Divers found it in Ohio.", "Divers found a bell."], 0),
-        ({"method": "beam"}, ["Divers found it in Ohio.", "Divers found a bell."], 0),
-        ({"method": "consensus"}, ["A baker.", "A baker sold the mill."], 1),
-    ],
-)
-def test_which_hypothesis_wins(summarizer, options, texts, winner):
-    parts = summarizer.model, summarizer.tokenizer, options, ((summarizer.predictor, 1),)
-    request = blank_request(*parts)
-    request = type(request)(**vars(request) | {"text": TEXT})
-    found = [Hypothesis(t, 0, not t.endswith("."), tuple(t.encode()), np.zeros(1)) for t in texts]
-    first, *others = soundest_first(request, found, np.full(20, 1.0))
-    assert [first, *others] == [found.pop(winner), *found]
-
-
-@pytest.mark.parametrize(
-    ("second", "third", "winner"),
-    [
-        ("Divers dived.", None, "Divers dived."),
-        ("In Utah, 9 dived.", "Divers sang.", "Divers sang."),
-        ("In Utah, 9 dived.", "In Kent, 8 dived.", "In Ohio."),
-    ],
-)
-@warned.of("Not in the source")
-def test_invented_names_are_banned_in_further_tries(summarizer, monkeypatch, second, third, winner):
-    def decoded(request, found):
-        text = {(): "In Ohio.", ("ohio",): second, ("9", "ohio", "utah"): third}[request.banned]
-        return [Hypothesis(text, 0, False, (0, 2), np.zeros(len(request.source.tokens)))]
-
-    monkeypatch.setattr(assembly, "_decoded", decoded)
-    found = summarizer.compare([TEXT], {"beam": {"method": "beam"}, "ours": {}})
-    assert [each.text for [each] in found.values()] == ["In Ohio.", winner]
-
-
-@pytest.mark.parametrize(("safeguards", "beta"), [(None, 100), ((), 250)])
-def test_xsums_beta_is_that_of_its_release(loaded, safeguards, beta):
-    styles = ((Predictor.load("xsum"), 1),)
-    assert blank_request(*loaded, {"safeguards": safeguards}, styles).config.beta == beta
 
 
 def test_an_unsupported_name_always_gets_a_warning(summarizer):

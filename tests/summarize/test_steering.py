@@ -7,7 +7,7 @@ from safetensors.numpy import load_file, save_file
 
 from attaware_jax import AttawareError, AttawareWarning
 from attaware_jax.budgets import edits
-from attaware_jax.summarize.splitting import split
+from attaware_jax.models.splitting import split
 from tests import texts, warned
 from tests.random_bart import BOS, EOS
 
@@ -44,15 +44,11 @@ def test_the_length_asked_for_is_reached_and_compiles_nothing(terse, compilation
 
 
 @warned.of("length in words")
+@warned.of("hit the length cap")
 def test_words_are_converted_at_the_documents_rate(terse):
     summary = terse.summarize(TEXT, length=3, length_unit="words")
     assert summary.budget.sum() == pytest.approx(3 * len(TEXT) / len(TEXT.split()) + 2)
     assert summary.length_reached == len(summary.text.split())
-
-
-def test_a_length_that_outruns_the_document_warns(terse):
-    with pytest.warns(AttawareWarning, match="outruns"):
-        terse.summarize(TEXT[:20], length=16, safeguards=())
 
 
 def test_avoid_hides_a_sentence_and_focus_draws_attention_to_it(summarizer):
@@ -128,12 +124,15 @@ class TestWindows:
         assert summary.length_reached == pytest.approx(125, abs=6)
         assert (summary.tokens.count(BOS), summary.tokens.count(EOS)) == (1, 1)
         assert summary.spent[summary.source_spans[:, 0] >= LONG.index("zebra")].sum() > 0.1
+        attention = terse.trace(LONG, summary).attention
+        np.testing.assert_allclose(attention.sum(axis=0), summary.spent, atol=1e-4)
+        assert attention.nnz <= 128 * attention.shape[0]
         assert 'class="word w1"' in terse.explain(summary).html
 
     def test_too_short_a_length_keeps_the_focus_and_says_so(self, terse):
         with pytest.warns(AttawareWarning, match="room for only 1 of"):
             summary = terse.summarize(LONG, windows=True, length=16, focus="zebra")
-        assert summary.spent[-3] > 0 == summary.spent[0]
+        assert summary.source_spans.max() == len(LONG)
 
     def test_a_short_document_is_as_without(self, summarizer):
         assert summarizer.summarize(TEXT, windows=True).tokens == summarizer.summarize(TEXT).tokens

@@ -12,6 +12,7 @@ from safetensors.numpy import load_file, save_file
 import attaware_jax
 from attaware_jax import AttawareError, AttawareWarning, Summarizer, Summary
 from tests import random_bart, warned
+from tests.plain import PLAIN
 from tests.random_bart import BOS, EOS
 from tests.texts import DOCUMENTS, REFERENCES
 
@@ -23,9 +24,8 @@ def tokens(summaries):
 
 
 def test_every_public_name_is_there():
-    assert [
-        getattr(attaware_jax, name).__name__ for name in attaware_jax.__all__
-    ] == attaware_jax.__all__
+    names = [name for name in attaware_jax.__all__ if name != "METHODS"]
+    assert [getattr(attaware_jax, name).__name__ for name in names] == names
 
 
 @pytest.mark.parametrize("method", ["attention", "beam"])
@@ -39,7 +39,7 @@ def test_alone_in_a_batch_or_in_a_longer_bucket_the_tokens_are_the_same(summariz
 
 
 def test_spent_attention_and_scores_equal_a_teacher_forced_recomputation(summarizer, numpy_bart):
-    for summary in summarizer.summarize(DOCUMENTS):
+    for summary in summarizer.summarize(DOCUMENTS, **PLAIN):
         for found in summary.hypotheses:
             logits, attention = numpy_bart.decode(summary.source_tokens, [EOS, *found.tokens[:-1]])
             np.testing.assert_allclose(found.spent, attention.sum(axis=0), atol=1e-4)
@@ -48,12 +48,13 @@ def test_spent_attention_and_scores_equal_a_teacher_forced_recomputation(summari
             within = np.minimum(attention.cumsum(axis=0), summary.budget).sum(axis=1) / t
             reward = -np.abs(t - length / np.sqrt(2) - 0.5) / length
             total = log_p[1 : -1 if found.hit_cap else None].sum()  # Forced tokens score 0.
+            assert found.log_probability == pytest.approx(log_p.sum(), rel=1e-4)
             total += 12 * (np.log(within) + 1.5 * reward).sum()
             assert found.score == pytest.approx(total / len(t), rel=1e-4)
 
 
 def test_beta_zero_with_the_baselines_settings_is_beam_search(summarizer):
-    settings = {"min_length": 6, "length_penalty": 2, "ban_bos": False, "safeguards": ()}
+    settings = {"min_length": 6, "length_penalty": 2, "ban_bos": False} | PLAIN
     same = summarizer.summarize(DOCUMENTS, beta=0, **settings)
     assert tokens(same) == tokens(summarizer.summarize(DOCUMENTS, method="beam"))
 
@@ -149,9 +150,11 @@ class TestOddOutput:
 
     def test_a_winner_that_decodes_to_nothing_gives_way(self, tmp_path):
         summary = self.biased(tmp_path, EOS, 15).summarize(TEXT, method="beam", min_length=0)
-        assert summary.hypotheses[0].text == ""
-        assert summary.text == summary.hypotheses[1].text != ""
+        assert all(each.text for each in summary.hypotheses)
+        assert summary.text == summary.hypotheses[0].text
 
+    @warned.of("the cap is 3")
+    @warned.of("hit the length cap")
     def test_nothing_at_all_is_flagged(self, summarizer):
         with pytest.warns(AttawareWarning, match="decoded to nothing"):
             assert summarizer.summarize(TEXT, max_length=3).text == ""
@@ -168,7 +171,7 @@ class TestOddOutput:
             return len(runs) - len(set(runs))
 
         assert repeats(looping.summarize(TEXT, **options).tokens, 17) == 0  # Within one word.
-        assert repeats(looping.summarize(TEXT, **options, safeguards=()).tokens) == 0
+        assert repeats(looping.summarize(TEXT, **options | PLAIN).tokens) == 0
         assert repeats(looping.summarize(TEXT, preset="paper", **options).tokens) > 10
 
     def test_a_model_that_gives_nan_is_an_error(self, tmp_path):

@@ -13,14 +13,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from attaware_jax import AttawareError, AttawareWarning, Summarizer
-from attaware_jax.methods import METHODS
+from attaware_jax.methods.table import METHODS, resolve
 from attaware_jax.models.generation import GenerationConfig
 from attaware_jax.scheduler import scheduler
 from attaware_jax.search import Step
-from attaware_jax.summarize.config import resolve
-from attaware_jax.summarize.options import Options
 from attaware_jax.text.agreement import agreements
 from tests import warned
+from tests.plain import PLAIN
 from tests.texts import DOCUMENTS, REFERENCES
 
 TEXT = DOCUMENTS[0]
@@ -39,8 +38,8 @@ LOG_A = np.log(0.75)
     ],
 )
 def test_hand_worked_final_scores(bart, options, expected):
-    config, t = resolve(Options(**options), bart), np.int32([[2]])
-    scorer = METHODS[config.method].scorer(config, np.float32([[1, 1, 0]]), None)
+    method = resolve(METHODS[options.get("method", "attention")], options, bart, object())
+    scorer, t = method.scorer(method, np.float32([[1, 1, 0]])), np.int32([[2]])
     step = Step(t, t + 5, None, None, np.float32([[[1.5, 0.5, 0]]]))
     assert scorer.final(None, step, np.float32([[-6]])).item() == pytest.approx(expected, rel=1e-5)
 
@@ -79,7 +78,7 @@ def test_shared_searches_give_what_fresh_ones_do(summarizer, monkeypatch):
 
 
 def test_a_terminal_reward_of_ones_own(summarizer):
-    plain = {each.tokens: each.score for each in summarizer.summarize(TEXT, gamma=0).hypotheses}
+    plain = {h.tokens: h.search_score for h in summarizer.summarize(TEXT, gamma=0).hypotheses}
     own = summarizer.summarize(TEXT, gamma=2, reward=lambda t, z: -jnp.square(t / z - 1))
     reward = -((len(own.tokens) / own.budget.sum() - 1) ** 2)
     assert own.score == pytest.approx(plain[own.tokens] + 12 * 2 * reward, rel=1e-5)
@@ -160,14 +159,14 @@ def test_samples_vote_in_consensus_and_compete_if_the_budget_is_theirs(summarize
             "stopping": "finished",
         },
     }
-    systems = {name: each | {"safeguards": ()} for name, each in systems.items()}
+    systems = {name: each | PLAIN for name, each in systems.items()}
     for searched, sampled, chosen in zip(
         *summarizer.compare(DOCUMENTS, systems).values(), strict=True
     ):
         pool = searched.hypotheses + (sampled.hypotheses if budget == "samples" else ())
         assert sorted(h.tokens for h in chosen.hypotheses) == sorted(h.tokens for h in pool)
         scores = agreements(*([h.text for h in each.hypotheses] for each in (searched, sampled)))
-        usable = [s for s, h in zip(scores, pool, strict=False) if h.text and not h.hit_cap]
+        usable = [s for s, h in zip(scores, pool, strict=False) if h.text]
         assert chosen.score == pytest.approx(max(usable))
 
 
@@ -175,6 +174,7 @@ def test_samples_vote_in_consensus_and_compete_if_the_budget_is_theirs(summarize
 def test_consensus_searches_on_past_the_budgets_length(terse):
     budget = np.ones(len(terse.encode(TEXT).source_tokens))
     options = {"budget": 60 * budget / budget.sum(), "method": "consensus", "samples": 1}
+    options["preset"] = "paper"
     early, late = (
         {each.tokens for each in terse.summarize(TEXT, **options, stopping=rule).hypotheses}
         for rule in ("finished", None)
@@ -213,7 +213,7 @@ def test_systems_must_be_a_dict_of_dicts(summarizer, systems):
         ({}, (4, 12, 1.5, 3, True, 0, 142, 1)),
         ({"preset": "paper"}, (4, 12, 1.5, 0, True, 0, 152, 1)),
         ({"budget": "oracle"}, (4, 100, 1, 3, True, 0, 142, 1)),
-        ({"method": "beam"}, (6, 0, 0, 2, False, 56, 142, 2)),
+        ({"method": "beam"}, (6, None, None, 2, False, 56, 142, 2)),
     ],
 )
 def test_each_methods_settings(options, expected):
@@ -221,6 +221,7 @@ def test_each_methods_settings(options, expected):
         2, 2, num_beams=6, min_length=56, max_length=142, no_repeat_ngram_size=2, length_penalty=2
     )
     model = SimpleNamespace(generation=checkpoint, config=SimpleNamespace(positions=1024))
-    config = resolve(Options(**options), model, options.get("budget", "predictor"))
+    method = METHODS[options.get("method", "attention")]
+    config = resolve(method, options, model, object(), "preset" in options)
     names = "beams beta gamma no_repeat_ngram_size ban_bos min_length max_length length_penalty"
     assert tuple(getattr(config, name) for name in names.split()) == expected

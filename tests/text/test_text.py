@@ -3,9 +3,9 @@ import textwrap
 import pytest
 
 from attaware_jax import AttawareError
+from attaware_jax.text.grounding import unsupported
 from attaware_jax.text.phrases import find_spans
 from attaware_jax.text.sentences import sentence_spans, unwrapped
-from attaware_jax.text.support import unsupported
 
 TEXT = "Dr. Ng’s boat sank.  It was\nold. Ng swam!\nA start in 渔船 art"
 

@@ -15,6 +15,7 @@ from attaware_jax.training.options import TrainingOptions
 from attaware_jax.training.plan import Plan
 from attaware_jax.training.step import Stepper
 from tests import texts
+from tests.plain import PLAIN
 
 PAIRS = texts.pairs(24, seed=1)
 
@@ -199,7 +200,7 @@ def test_documents_alone_teach_the_budgets_of_the_models_own_samples(model, summ
     options = {"model": model, "targets": "samples", "cache": tmp_path / "cache", "steps": 2}
     train(texts.DOCUMENTS[:3], tmp_path / "out", **options)
     cached = [load_file(path)["budget"] for path in tmp_path.glob("cache/*/*/*.safetensors")]
-    summaries = summarizer.summarize(texts.DOCUMENTS[:3], budget="samples", safeguards=())
+    summaries = summarizer.summarize(texts.DOCUMENTS[:3], budget="samples", **PLAIN)
     expected = [each.budget for each in summaries]
     found, expected = (np.hstack(sorted(each, key=np.sum)) for each in (cached, expected))
     np.testing.assert_allclose(found, expected, atol=1e-4)

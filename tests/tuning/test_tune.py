@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from attaware_jax import AttawareError, Summarizer, evaluate, tune
-from attaware_jax.tuning import api, race, rounds
+from attaware_jax.tuning import api, race
 from attaware_jax.tuning.grid import Grid, Setting
 from tests.texts import DOCUMENTS
 
@@ -34,17 +34,15 @@ def test_tuning_finds_the_setting_that_wrote_the_references(
     model, predictor, summarizer, tmp_path, monkeypatch
 ):
     folder = shutil.copytree(predictor, tmp_path / "predictor")
-    # This model writes hardly a space, so blocking by words would block nothing.
-    monkeypatch.setattr(rounds, "_SAFEGUARDS", ())
 
     def written(summarizer, **options):
-        return [each.text for each in summarizer.summarize(DOCUMENTS, safeguards=(), **options)]
+        return [each.text for each in summarizer.summarize(DOCUMENTS, **options)]
 
     references = written(summarizer, beta=900, gamma=0)
     pairs = list(zip(DOCUMENTS, references, strict=True))
     monkeypatch.setattr(api, "_PAIRS_PER_ROUND", 8)
     options = {"model": model, "predictor": folder, "betas": 900, "gammas": (0, 5)}
-    options["blocking"] = (1, 3)
+    options["blocking"] = (0, 3)
     result = tune(pairs, **options)
 
     assert (result.beta, result.gamma, result.folder) == (900, 0, folder)

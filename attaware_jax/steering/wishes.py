@@ -1,0 +1,195 @@
+"""What may differ from one document to the next. Each wish is one function on a request."""
+
+import unicodedata
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from jaxtyping import Bool
+
+from attaware_jax.budgets import edits
+from attaware_jax.data.limits import checked_text
+from attaware_jax.errors import AttawareError
+from attaware_jax.methods.table import FAULT
+from attaware_jax.models.cache import MASKED
+from attaware_jax.models.padding import capacity_for
+from attaware_jax.ranking import KeepsFocus, KeepsLead
+from attaware_jax.search import ForcePrefix
+from attaware_jax.search.openings import Propose
+from attaware_jax.steering.about import about
+from attaware_jax.steering.banned_words import ban_words
+from attaware_jax.steering.lengths import length
+from attaware_jax.steering.request import Request
+from attaware_jax.text.phrases import find_spans, holds
+from attaware_jax.text.sentences import sentence_spans, unwrapped
+from attaware_jax.text.words import are_words
+from attaware_jax.validation import is_many, listed
+
+NO_FOCUS_LEFT = "The focus is avoided too, or is blank. Change one of them."
+_FOCUS_BIAS, _FOCUS_BETA = 2.0, 30.0
+_SENTENCES, _BEGINNING, _OWN_TOKENS = 4, 4, 16
+_MOST_BANNED_CHARACTERS = 5000
+
+
+class AllAvoidedError(AttawareError):
+    def __init__(
+        self, message: str = "All of the document is avoided. Avoid a shorter span."
+    ) -> None:
+        super().__init__(message)
+
+
+def steer(request: Request, steering: Mapping[str, Any]) -> Request:
+    for name, function in WISHES.items():
+        if steering.get(name) is not None and not request.is_unanswered:
+            request = function(request, steering[name])
+    return request
+
+
+def budget(request: Request, values: Any) -> Request:
+    return replace(request, given_budget=checked_budget(values, len(request.source.tokens)))
+
+
+def checked_budget(values: Any, source_length: int) -> edits.Budget:
+    values = listed("values in the budget", values) if isinstance(values, range) else values
+    try:
+        with np.errstate(over="ignore"):
+            budget = np.array(values, np.float32)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise AttawareError("The budget is not an array of numbers. Give one a token.") from error
+    if budget.shape != (source_length,):
+        raise AttawareError(
+            f"The budget has shape {budget.shape}, but the document has {source_length} tokens. "
+            "Give one value for each of `Summary.source_tokens`."
+        )
+    if not np.isfinite(budget.sum()) or (budget < 0).any():
+        raise AttawareError("The budget has negative, infinite or NaN values. Replace them with 0.")
+    if not budget.any():
+        raise AttawareError("The budget is all zero. Its sum must be the length to aim for.")
+    return budget
+
+
+def avoid(request: Request, wanted: Any) -> Request:
+    """Hidden from cross attention, as a budget alone only punishes."""
+    avoided = request.covered(find_spans(unwrapped(request.text), wanted, "avoid"))
+    strength = request.options.avoid_strength
+    if not (strength and avoided.any()):
+        return request
+    if strength >= 1 and avoided[content(request)].all():
+        raise AllAvoidedError
+    return replace(
+        request.with_terms(without=(KeepsLead,)),
+        avoided=avoided,
+        bias=_biased(request, avoided, np.log1p(-strength) if strength < 1 else MASKED),
+        edits=(*request.edits, partial(edits.away_from, avoided=avoided, strength=strength)),
+    )
+
+
+def focus(request: Request, wanted: Any) -> Request:
+    """More attention and budget, and an offer of its first tokens where a sentence ends."""
+    text, strength = unwrapped(request.text), request.options.focus_strength
+    spans, source = find_spans(text, wanted, "focus"), request.source
+    focused = request.covered(spans) & ~request.avoided
+    if not (spans and strength) or (request.is_window and not focused.any()):
+        return request
+    if not focused.any():
+        if request.is_excerpt:
+            raise AttawareError("The focus lies outside the passages on about=. Give one of them.")
+        if source.cut and min(spans)[0] >= source.spans.max():
+            raise AttawareError(
+                "The focus lies in the part of the document that is cut. "
+                "Pass windows=True (--windows) to read all of it."
+            )
+        raise AttawareError(NO_FOCUS_LEFT)
+    if request.method.is_guided:
+        request = request.with_method(beta=max(request.method.beta or 0, _FOCUS_BETA))
+    edit = partial(edits.toward, focused=focused, is_content=content(request), strength=strength)
+    sentences = _focused_sentences(request, text, focused)
+    return replace(
+        request.with_terms((FAULT / 10, KeepsFocus()), without=(KeepsLead,)),
+        bias=_biased(request, focused, _FOCUS_BIAS * strength),
+        edits=(*request.edits, edit),
+        focus=tuple(sentences),
+        offers=(*request.offers, _proposal(request, sentences, min(strength - 1, 0) * 8)),
+    )
+
+
+def ban(request: Request, given: Any) -> Request:
+    every = listed("banned words", given) if is_many(given) else [given]
+    spaced = {" ".join(checked_text(each, "banned word").split()) for each in every}
+    words = sorted({unicodedata.normalize("NFC", each) for each in spaced})
+    if sum(map(len, words)) > _MOST_BANNED_CHARACTERS:
+        raise AttawareError(
+            f"The banned words are over the limit of {_MOST_BANNED_CHARACTERS:,} characters. "
+            "Ban fewer."
+        )
+    if not words:
+        return request
+    spans, generation = request.source.spans, request.model.generation
+    read = request.text[spans[spans[:, 1] > 0].min(initial=len(request.text)) : spans.max()]
+    banned = ban_words(request.tokenizer, generation.end_tokens, tuple(words), read)
+    return replace(request, banned=tuple(words), constraints=(*request.constraints, banned))
+
+
+def start_with(request: Request, given: Any) -> Request:
+    text = " ".join(checked_text(given, "start_with").split())
+    max_length = request.method.max_length or 0
+    if word := next((word for word in request.banned if holds(text, word)), None):
+        raise AttawareError(f"start_with holds the banned word {word!r}. Change one of them.")
+    first = request.model.generation.forced_inputs[1:]
+    words = request.tokenizer.words(text, max(max_length - 2 - len(first), 0))
+    if words.cut:
+        raise AttawareError(
+            f"start_with has {len(words.tokens) + words.cut} tokens, and the length cap leaves "
+            f"room for {len(words.tokens)}. Shorten it, or raise max_length."
+        )
+    tokens = np.full((1, capacity_for(max_length - 1)), -1, np.int32)
+    tokens[0, : len(first) + len(words.tokens)] = [*first, *words.tokens]
+    request = request.with_terms(without=(KeepsLead,))
+    return replace(request, constraints=(*request.constraints, ForcePrefix(tokens)))
+
+
+# In this order. `style` is not here, as it chooses the settings that a request starts from.
+WISHES: dict[str, Callable[[Request, Any], Request]] = {
+    "about": about,
+    "budget": budget,
+    "avoid": avoid,
+    "focus": focus,
+    "length": length,
+    "ban": ban,
+    "start_with": start_with,
+}
+
+
+def content(request: Request) -> Bool[np.ndarray, " source"]:
+    return are_words(request.text, request.source.spans)
+
+
+def _biased(request: Request, where: Bool[np.ndarray, " source"], amount: float) -> np.ndarray:
+    return (where * amount + (0 if request.bias is None else request.bias)).astype(np.float32)
+
+
+def _focused_sentences(
+    request: Request, text: str, focused: Bool[np.ndarray, " source"]
+) -> dict[str, Bool[np.ndarray, " source"]]:
+    """The first few that the focus touches and that are not avoided, with their tokens."""
+    places = request.source.spans
+    first, last = places[places[:, 1] > 0][[0, -1], [0, 1]]
+    spans = ((first + start, first + end) for start, end in sentence_spans(text[first:last]))
+    masks = ((" ".join(text[a:b].split()), request.covered([(a, b)])) for a, b in spans)
+    wanted = [(s, m) for s, m in masks if (focused & m).any() and not (request.avoided & m).any()]
+    return dict(wanted[:_SENTENCES])
+
+
+def _proposal(
+    request: Request, sentences: Mapping[str, Bool[np.ndarray, " source"]], log_prob: float
+) -> Propose:
+    tokens = request.source.tokens
+    tables: Any = [np.full((1, _SENTENCES, n), -1, np.int32) for n in (_BEGINNING, _OWN_TOKENS)]
+    for row, (sentence, mask) in enumerate(sentences.items()):
+        beginning = request.tokenizer.words(f" {sentence}", _BEGINNING)
+        own = np.setdiff1d(tokens[mask], tokens[~mask])[-_OWN_TOKENS:]
+        if len(beginning.tokens) == _BEGINNING:
+            tables[0][0, row], tables[1][0, row, : len(own)] = beginning.tokens, own
+    return Propose(request.kinds, tables[0], tables[1], np.array([log_prob], np.float32))

@@ -1,0 +1,78 @@
+"""Which words of one text another has: unknown names and numbers, and sentences that are said."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from jaxtyping import Int
+
+from attaware_jax.text.sentences import sentence_spans, split_sentences, unwrapped
+from attaware_jax.text.words import FUNCTION_WORD, WORD, stem
+
+_SAID = 0.6  # Of a sentence's words. Its names alone can be half of them.
+_SHORT_SOURCE = 128  # Tokens.
+_GREETING = 4  # Words. So short a sentence holds no fact.
+_OPENERS = re.compile(
+    "a|after|an|and|as|at|before|but|by|for|from|her|his|however|if|in|it|its|last|meanwhile|now|"
+    "of|on|since|that|the|their|then|this|to|when|while|with"
+)
+
+
+def unsupported(summary: str, source: str) -> tuple[str, ...]:
+    """A name is a capitalised word. A sentence's first word counts only if the next is one too."""
+    known, found = _words(source), []
+    for sentence in split_sentences(summary):
+        words = WORD.findall(sentence)
+        for index, word in enumerate(words):
+            is_name = word[0].isupper()
+            if index == 0:
+                is_name &= "".join(words[1:2])[:1].isupper() and not _OPENERS.fullmatch(
+                    word.lower()
+                )
+            if (is_name or word[0].isdigit()) and _plain(word) not in known:
+                found.append(word)
+    return tuple(dict.fromkeys(found))
+
+
+def share_found(sentence: str, source: str) -> float:
+    """Of its words that carry facts, the share that the source has, with any ending."""
+    words = [stem(word) for word in WORD.findall(sentence) if not FUNCTION_WORD.fullmatch(word)]
+    return sum(map(_stems(source).__contains__, words)) / len(words) if words else 1.0
+
+
+def says(summary: str, sentence: str) -> bool:
+    return share_found(sentence, summary) >= _SAID
+
+
+def skipped_lead(summary: str, text: str, spans: Int[np.ndarray, "source 2"]) -> str:
+    """The first sentence of a short text that was read whole, if the summary says only others."""
+    read = spans[spans[:, 1] > 0]
+    if (
+        not 0 < len(read) <= _SHORT_SOURCE
+        or text[: read.min()].strip()
+        or text[read.max() :].strip()
+    ):
+        return ""
+    sentences = (text[start:end] for start, end in sentence_spans(unwrapped(text)))
+    facts = [each for each in sentences if len(each.split()) > _GREETING]
+    said = [says(summary, each) for each in facts]
+    return facts[0] if any(said) and not said[0] else ""
+
+
+@lru_cache(maxsize=1)  # All of a document's hypotheses are checked in turn.
+def _words(source: str) -> set[str]:
+    return set(map(_plain, {word[0] for word in WORD.finditer(source)}))
+
+
+@lru_cache(maxsize=1)
+def _stems(source: str) -> set[str]:
+    return set(map(stem, _words(source)))
+
+
+def _plain(word: str) -> str:
+    return word.casefold().replace(",", "")
+
+
+def of_the_unsupported(words: Sequence[str]) -> list[str]:
+    return [f"Not in the source: {', '.join(words)}."] if words else []
