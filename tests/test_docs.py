@@ -68,6 +68,18 @@ def test_a_page_runs(page, first_steps):
 
 
 @pytest.mark.slow
+def test_the_readmes_jax_example_gives_the_default_summary(stand_ins):
+    names = {}
+    exec(blocks_of(ROOT / "README.md")[1], names)
+    summarizer = attaware_jax.Summarizer(names["model"], names["tokenizer"], names["predictor"])
+    summary = summarizer.summarize(
+        names["text"], beta=12, gamma=1, max_length=names["model"].generation.summary_length
+    )
+    assert names["winner"].tokens == summary.tokens
+    assert names["winner"].score == pytest.approx(summary.score, abs=1e-3)
+
+
+@pytest.mark.slow
 def test_the_docstrings_examples(stand_ins):
     names, runner = {}, doctest.DocTestRunner()
     exec(api_reference.SETUP, names)

@@ -35,7 +35,7 @@ def read_pairs(
         usable_pairs(data, options, needs_reference), "Reading", unit="pair", delay=3
     )
     tokenized = partial(TokenPair.of, model, tokenizer, **reading)
-    found = [pair and tokenized(pair.document, *pair.references[:1]) for pair in texts]
+    found = [pair and tokenized(pair.document, next(iter(pair.references), None)) for pair in texts]
     good = [pair for pair in found if pair]
     return Pairs(good, len(found) - len(good))
 
