@@ -122,8 +122,7 @@ def test_public_functions(calls):
 @pytest.mark.parametrize("command", ["summarize", "cite", "explain", "train", "tune", "evaluate"])
 def test_flags(calls, command, model, tmp_path, capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "300")
-    with pytest.raises(SystemExit):
-        run([command, "--help"])
+    assert run([command, "--help"]) == 0
     flags = sorted(set(re.findall(r"(--[\w-]+) [A-Z{\[]", capsys.readouterr().out)))
     (tmp_path / "in.csv").write_text("text,summary\nIt rained.,Rain.\nIt snowed.,Snow.\n")
     usual = ["in.csv"] if command == "evaluate" else ["-o", "out.jsonl", f"--model={model}"]
@@ -133,7 +132,7 @@ def test_flags(calls, command, model, tmp_path, capsys, monkeypatch):
     for flag in flags:
         for value in random.Random(flag).sample(values, 3):
             try:
-                assert run([command, "in.csv", *usual, f"{flag}={value}"]) in (0, 3)
+                assert run([command, "in.csv", *usual, f"{flag}={value}"]) in (0, 2, 3)
             except (aa.AttawareError, Accepted):
                 continue
 

@@ -59,9 +59,15 @@ def test_the_oracle_samples_and_training(ours, folder, tmp_path):
     text, reference = texts.PAIRS[0]
     oracle = ours.summarize(text, budget="oracle", reference=reference)
     assert oracle.budget.sum() == pytest.approx(len(reference) + 1)
-    samples = ours.summarize(text, method="mbr", samples=8).hypotheses
-    sampled = ours.summarize(text, budget="samples")
-    np.testing.assert_allclose(sampled.budget, np.mean([s.spent for s in samples], 0), atol=1e-5)
+    samples = []
+
+    def noting(hypotheses, context):
+        samples.extend(context.samples)
+        return [0] * len(hypotheses)
+
+    sampled = ours.summarize(text, budget="samples", ranker=noting)
+    mean = np.mean([s.spent for s in samples], 0)
+    np.testing.assert_allclose(sampled.budget, mean * min(1, len(mean) / mean.sum()), atol=1e-5)
     assert train(texts.pairs(18), tmp_path, model=folder, steps=12).step > 0
     assert ours.summarize(text, style=tmp_path).budget.sum() == pytest.approx(25, abs=8)
 

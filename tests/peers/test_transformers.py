@@ -72,6 +72,7 @@ def checkpoint_tokens(summarizer, text):
     ],
     ids=str,
 )
+@warned.of("Not in the source")
 def test_beam_search_on_tiny_models(tmp_path, settings):
     lengths = set()
     for seed in (0, 1):

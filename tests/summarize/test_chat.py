@@ -129,6 +129,7 @@ def test_citations_and_the_page_show_only_the_document(chat):
 
 
 @pytest.mark.slow
+@warned.of("caps each window")
 def test_windows_consensus_and_tuning(chat, chat_model, trained, tmp_path):
     long = " ".join(texts.DOCUMENTS[:6])
     summary = chat.summarize(long, windows=True, method="consensus", samples=4, **QUICK)

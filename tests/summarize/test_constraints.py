@@ -153,6 +153,7 @@ def test_ban_and_start_with_for_all_documents_and_for_each(summarizer):
 
 
 @pytest.mark.slow
+@warned.of("Not in the source")
 def test_start_with_outranks_the_length_and_opens_only_the_first_window(terse):
     with pytest.warns(AttawareWarning, match="room for only 2 of the document's 3 windows"):
         summary = terse.summarize(

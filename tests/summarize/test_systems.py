@@ -165,7 +165,8 @@ def test_samples_vote_in_consensus_and_compete_if_the_budget_is_theirs(summarize
     ):
         pool = searched.hypotheses + (sampled.hypotheses if budget == "samples" else ())
         assert sorted(h.tokens for h in chosen.hypotheses) == sorted(h.tokens for h in pool)
-        scores = agreements(*([h.text for h in each.hypotheses] for each in (searched, sampled)))
+        votes = [h.text for h in sampled.hypotheses] + [""] * (8 - len(sampled.hypotheses))
+        scores = agreements([h.text for h in searched.hypotheses], votes)
         usable = [s for s, h in zip(scores, pool, strict=False) if h.text]
         assert chosen.score == pytest.approx(max(usable))
 
@@ -187,8 +188,15 @@ def test_consensus_searches_on_past_the_budgets_length(terse):
 def test_a_model_with_no_predictor_uses_its_samples_and_says_so(model, summarizer):
     with pytest.warns(AttawareWarning, match="its own samples"):
         found = Summarizer.from_pretrained(model, precision="float32").summarize(DOCUMENTS)
-    samples = summarizer.summarize(DOCUMENTS, method="mbr", samples=8)
-    budgets = [np.mean([h.spent for h in each.hypotheses], axis=0) for each in samples]
+    drawn = []
+
+    def noting(hypotheses, context):
+        drawn.append((context.document, np.mean([h.spent for h in context.samples], axis=0)))
+        return [0] * len(hypotheses)
+
+    summarizer.summarize(DOCUMENTS, method="mbr", samples=8, ranker=noting)
+    means = [dict(drawn)[each] for each in DOCUMENTS]
+    budgets = [mean * min(1, len(mean) / mean.sum()) for mean in means]
     np.testing.assert_allclose(np.hstack([s.budget for s in found]), np.hstack(budgets), atol=1e-5)
 
 

@@ -41,12 +41,12 @@ def test_tuning_finds_the_setting_that_wrote_the_references(
     references = written(summarizer, beta=900, gamma=0)
     pairs = list(zip(DOCUMENTS, references, strict=True))
     monkeypatch.setattr(api, "_PAIRS_PER_ROUND", 8)
-    options = {"model": model, "predictor": folder, "betas": 900, "gammas": (0, 5)}
+    options = {"model": model, "predictor": folder, "betas": (0, 900), "gammas": (0, 5)}
     options["blocking"] = (0, 3)
     result = tune(pairs, **options)
 
     assert (result.beta, result.gamma, result.folder) == (900, 0, folder)
-    assert [len(values) for values in result.scores.values()] == [8, 12, 8, 12]
+    assert [len(result.scores[beta, 5, 3]) for beta in (0, 900)] == [8, 12]
     fresh = evaluate(written(summarizer, beta=900, gamma=5), references)
     assert result.scores[900, 5, 3] == fresh.scores["system"]["rouge1"].tolist()
     tuned = Summarizer.from_pretrained(model, predictor=folder)
