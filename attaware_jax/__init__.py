@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from attaware_jax.budgets.predictor import Predictor
     from attaware_jax.checking.sentence import Sentence, Source
     from attaware_jax.checking.trace import Trace
+    from attaware_jax.data.collection import Collection
     from attaware_jax.data.encoded_document import EncodedDocument
     from attaware_jax.data.rows import Row, rows
     from attaware_jax.display.page import Explanation
@@ -39,6 +40,7 @@ __all__ = [
     "METHODS",
     "AttawareError",
     "AttawareWarning",
+    "Collection",
     "Encoded",
     "EncodedDocument",
     "Evaluation",
@@ -98,6 +100,7 @@ _HOMES = {
     "summarize.summarizer": ["Summarizer"],
     "summarize.summary": ["Summary"],
     "checking.trace": ["Trace"],
+    "data.collection": ["Collection"],
     "training.api": ["train"],
     "tuning.api": ["tune"],
 }
@@ -107,10 +110,10 @@ def __getattr__(name: str) -> Any:
     for home, names in _HOMES.items():
         if name in names:
             return getattr(import_module(f"{__name__}.{home}"), name)
-    if name in ("plots", "ranking", "scheduler", "search"):
+    if name in ("plots", "ranking", "scheduler", "search", "selection"):
         return import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__", "plots", "ranking", "scheduler", "search"]
+    return [*__all__, "__version__", "plots", "ranking", "scheduler", "search", "selection"]

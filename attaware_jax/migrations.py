@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from attaware_jax.errors import UsageError
+from attaware_jax.errors import UsageError, warn
 
 Record = dict[str, Any]
 
+_TABLES = ("jsonl", "ndjson", "json", "csv", "tsv", "tab", "parquet", "source")
+_TEXT_FILE = re.compile(r"([^.]*|.*\.(txt|text|md|rst|story))(\.gz)?", re.IGNORECASE)
 _READ_BY = {
     "beta": ("attention", "consensus", "abbreviated"),
     "gamma": ("attention", "consensus", "abbreviated"),
@@ -32,14 +34,57 @@ def command(arguments: Sequence[str]) -> list[str]:
     return (line.replace(flag[0], "") if flag else line).split("\0")
 
 
-def input_digest(record: Record, digest: str, name: str, encoding: str | None) -> str:
-    """Release 0.1 read stories and other encodings than UTF-8 its own way, so only rows compare."""
-    if not record or "encoding" in record:
+def guessed_format(record: Record, location: str) -> Any:
+    """Before 0.3, a file with no table's suffix was read as a table if it looked like one."""
+    path = Path(location).expanduser()
+    if not (_is_before_0_3(record) and _rows_in(record) > 1 and path.is_file()):
+        return None
+    if not set(path.name.lower().split(".")[1:]).isdisjoint(_TABLES):
+        return None
+    with path.open("rb") as file:
+        head = file.read(100).lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")
+    return "parquet" if head.startswith(b"PAR1") else "json" if head[:1] in b"[{" else "csv"
+
+
+def rows(record: Record, table: Any) -> Any:
+    """Before 0.3, a folder's rows were only its text files, and none in a linked folder."""
+    folder, every = Path(table.name).expanduser(), table.unchecked
+    if _is_before_0_3(record) and folder.is_dir() and not any(folder.glob("dataset_*.json")):
+        paths = (path for path in folder.rglob("*") if path.is_file())
+        known = {p.relative_to(folder).as_posix() for p in paths if _TEXT_FILE.fullmatch(p.name)}
+        table.unchecked = lambda: (row for row in every() if row[0] in known)
+        if others := [row[0] for row in every() if row[0] not in known]:
+            warn(
+                f"This run began without {len(others):,} rows of {folder}, such as {others[0]}, "
+                "and ends without them. For those too, start a run with another output."
+            )
+    return table
+
+
+def input_digest(record: Record, digest: str, table: Any) -> str:
+    """Only the count of rows is compared where a release before 0.3 gave another text for them."""
+    if not _is_before_0_3(record) or _rows_in(record) != int(digest.split()[0]):
         return digest
-    recorded = str(record["settings"]["input"])
-    is_story = name.endswith(".story") or any(Path(name).rglob("*.story"))
-    is_read_anew = is_story or "utf8" not in re.sub("[-_]", "", encoding or "utf8")
-    return recorded if is_read_anew and recorded.split()[0] == digest.split()[0] else digest
+    recorded, path = str(record["settings"]["input"]), Path(table.name).expanduser()
+    is_read_anew = table.is_one_document or path.is_dir()
+    is_read_anew |= "encoding" not in record and "utf8" not in re.sub(
+        "[-_]", "", table.encoding or "utf8"
+    )
+    if recorded != digest and not is_read_anew and ".json" not in table.name:
+        cells = ((row[2], row[4]) for row in table.unchecked() if isinstance(row[2], str))
+        is_read_anew = any(
+            re.search(r"^\s|\r" + "|, " * (not others), text) for text, others in cells
+        )
+    return recorded if is_read_anew else digest
+
+
+def _is_before_0_3(record: Record) -> bool:
+    return bool(record) and record["versions"]["attaware-jax"].startswith(("0.1.", "0.2."))
+
+
+def _rows_in(record: Record) -> int:
+    count = record["settings"]["input"].split()[0]
+    return int(count) if count.isdigit() else 0
 
 
 def _predictor_1(record: Record) -> Record:

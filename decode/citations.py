@@ -53,7 +53,7 @@ def ranking_lines(summarizer: Summarizer, rows: Rows) -> Iterator[dict[str, floa
 def signal_lines(summarizer: Summarizer, rows: Rows) -> Iterator[dict[str, float]]:
     [row], model, tokenizer = rows, summarizer.model, summarizer.tokenizer
     document = row["document"]
-    windows = [(each, None) for each in windows_of(model, tokenizer, document)]
+    windows = [(each, None) for each in windows_of(tokenizer, document)]
     found = Citations(model, tokenizer, document).examine(row["sentences"], windows)
     for (_, signals, _), label in zip(found, row["supported"], strict=True):
         yield {"label": label, **signals._asdict()}

@@ -1,14 +1,12 @@
-"""Invention, asked lengths and `about=` under the default method, on validation data.
+"""Invention and asked lengths under the default method, on validation data.
 
 A release's scores stand under its version, so that it is paired with earlier ones.
 """
 
-import gzip
-import json
 from collections.abc import Callable, Sequence
 from copy import copy
 from functools import cache, partial
-from typing import Any, Literal
+from typing import Literal
 
 import tyro
 
@@ -19,7 +17,7 @@ from decode.scores import Scores, Systems
 from decode.setup import Pair, Setup, read_pairs
 from train import news as recipe
 
-Part = Literal["news", "lengths", "about"]
+Part = Literal["news", "lengths"]
 Load = Callable[[], Summarizer]
 
 UNSEEN_ROWS, JUDGED_ROWS, LENGTH_ROWS = 400, 100, 32
@@ -93,34 +91,14 @@ def lengths(setup: Setup, load: Load) -> None:
     print_table(["asked", "mean miss, %", "exact", "ROUGE-1"], rows)
 
 
-def topic_rows(setup: Setup, half: int) -> list[dict[str, Any]]:
-    """Every other article of MACSum with its topics. Half 0 chose the design."""
-    if setup.data is None:
-        raise SystemExit("MACSum is not on the hub. Pass --data.")
-    with gzip.open(setup.data / "macsum" / "validation.jsonl.gz", "rt", encoding="utf-8") as lines:
-        rows = list(map(json.loads, lines))
-    articles = list(dict.fromkeys(row["document"] for row in rows))[half::2]
-    return [row for row in rows if row["document"] in articles][: setup.limit]
-
-
-def about(setup: Setup, load: Load) -> None:
-    scores, table = _scores(setup, "about"), topic_rows(setup, half=1)
-    pairs = [Pair(row["document"], row["summary"]) for row in table]
-    names = [f"without, {__version__}", f"about, {__version__}"]
-    for rows, chunk in scores.chunks(setup, pairs, names):
-        systems = {names[0]: {}, names[1]: {"about": [table[row]["topic"] for row in rows]}}
-        scores.add(rows, chunk, load().compare([pair.document for pair in chunk], systems))
-    compare(scores, names, ("tokens", "unsupported"))
-
-
 def main(
     setup: tyro.conf.OmitArgPrefixes[Setup],
-    parts: Sequence[Part] = ("news", "lengths", "about"),
+    parts: Sequence[Part] = ("news", "lengths"),
 ) -> None:
     load = cache(partial(setup.summarizer, None))
     for part in parts:
         print(f"## {part}\n")
-        {"news": news, "lengths": lengths, "about": about}[part](setup, load)
+        {"news": news, "lengths": lengths}[part](setup, load)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from attaware_jax import METHODS, AttawareWarning, Method, Summarizer, ranking
-from attaware_jax.text.spacing import collapsed
 
 RESULTS = Path(__file__).parent / "results"
 FIGURES = Path(__file__).parents[1] / "docs" / "figures"
@@ -99,7 +98,7 @@ def identify(predictor: str) -> str:
 
 def spaced(pairs: list[Pair]) -> list[Pair]:
     """With each document's white space as the default method reads it."""
-    return [Pair(collapsed(document), summary) for document, summary in pairs]
+    return [Pair(" ".join(document.split()), summary) for document, summary in pairs]
 
 
 def read_pairs(data: Path | None, name: str, split: str, count: int | None = None) -> list[Pair]:

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -45,6 +46,18 @@ def _private_caches(tmp_path_factory):
         jax.config.update("jax_compilation_cache_dir", str(shared / "cache" / "compiled"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
         yield
+
+
+@pytest.fixture(autouse=True)
+def _no_judge_to_download(request, monkeypatch):
+    """The stand-in says yes if a passage has the question's last word."""
+
+    def judge(self, prompts):
+        parts = (re.split(r"\nQuery: |\W*\nDoes the", each) for each in prompts)
+        return [float(query.split()[-1].lower() in text.lower()) for text, query, _ in parts]
+
+    if not any(request.node.get_closest_marker(each) for each in ("real_weights", "peers")):
+        monkeypatch.setattr("attaware_jax.models.judge.Judge.__call__", judge)
 
 
 @pytest.fixture(scope="session")

@@ -150,7 +150,7 @@ def test_settings_that_cannot_do_what_they_seem_to_get_a_warning(summarizer):
         summarizer.summarize(TEXT, avoid_strength=50)
     long_text = " ".join(DOCUMENTS[:6])
     summary = summarizer.summarize(long_text, windows=True, length=70, max_length=30)
-    assert any("caps each window" in warning for warning in summary.warnings)
+    assert any("caps each part" in warning for warning in summary.warnings)
 
 
 def test_explaining_leaves_the_warning_filters_alone(summarizer, monkeypatch):

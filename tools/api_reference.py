@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import attaware_jax as aa
-from attaware_jax import plots, ranking, scheduler, search
+from attaware_jax import plots, ranking, scheduler, search, selection
 from attaware_jax.training.api import TrainingResult
 from attaware_jax.tuning.api import TuningResult
 
@@ -47,7 +47,9 @@ def _named(module: Any, names: str | list[str]) -> list[Any]:
 
 
 SECTIONS = {
-    "Summarising": _named(aa, "Summarizer Summary Hypothesis EncodedDocument Trace Explanation"),
+    "Summarising": _named(
+        aa, "Summarizer Collection Summary Hypothesis EncodedDocument Trace Explanation"
+    ),
     "Methods": _named(aa, "Method"),
     "Citations": _named(aa, "Sentence Source"),
     "Models": _named(aa, "load Model Encoded Tokenizer"),
@@ -64,6 +66,7 @@ SECTIONS = {
     ],
     "Errors": _named(aa, "AttawareError AttawareWarning"),
     "attaware_jax.search": _named(search, search.__all__),
+    "attaware_jax.selection": _named(selection, selection.__all__),
     "attaware_jax.ranking": _named(ranking, ranking.__all__),
     "attaware_jax.scheduler": _named(scheduler, scheduler.__all__),
     "attaware_jax.plots": _named(plots, plots.__all__),

@@ -11,6 +11,10 @@ def with_length(budget: Budget, length: float) -> Budget:
     return (budget * (length / budget.sum())).astype(np.float32)
 
 
+def tilted(budget: Budget, tilt: Float[np.ndarray, " source"]) -> Budget:
+    return (budget * np.exp(tilt)).astype(np.float32)
+
+
 def away_from(budget: Budget, avoided: Mask, strength: float) -> Budget:
     edited = budget * (1 - avoided * min(strength, 1))
     return edited if edited.any() else 1.0 - avoided

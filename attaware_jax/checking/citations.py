@@ -10,10 +10,11 @@ from attaware_jax.checking.sentence import MIN_SHARE, Sentence, Source
 from attaware_jax.checking.support import Signals, Wording
 from attaware_jax.checking.trace import Pass, trace_tokens
 from attaware_jax.models.model import Model
-from attaware_jax.models.splitting import normalised_windows
 from attaware_jax.models.tokenizer import Tokenized, Tokenizer
 from attaware_jax.scheduler.encoding import States, encode_alone
-from attaware_jax.text.sentences import listed_sentences, sentence_spans, unwrapped
+from attaware_jax.selection import Document
+from attaware_jax.text.joined import Joined, in_the_whole, located
+from attaware_jax.text.prose import Prose, listed_sentences
 from attaware_jax.text.speakers import is_misattributed
 from attaware_jax.text.words import are_words, has_word
 
@@ -34,10 +35,11 @@ class Evidence(NamedTuple):
 class Citations:
     """Of one document."""
 
-    def __init__(self, model: Model, tokenizer: Tokenizer, document: str) -> None:
-        self._model, self._tokenizer, self._document = model, tokenizer, document
-        self._spans = np.array(sentence_spans(unwrapped(document)))
-        self._wording = Wording(document)
+    def __init__(self, model: Model, tokenizer: Tokenizer, document: str | Prose) -> None:
+        self._model, self._tokenizer, self._prose = model, tokenizer, tokenizer.prose(document)
+        self._document = self._prose.original
+        self._spans = self._prose.to_original(self._prose.sentences)
+        self._wording = Wording(self._prose.text)
 
     def of(
         self, sentences: Sequence[str], windows: Sequence[Reading], min_share: float = MIN_SHARE
@@ -64,20 +66,22 @@ class Citations:
         for text, *each in zip(sentences, *by_window, strict=True):
             evidence = _across_windows(each)
             sources = self._sources(evidence, min_share)
-            best = (sources[0].text, sources[0].share) if sources else ("", 0.0)
+            best = (Prose.of(sources[0].text).text, sources[0].share) if sources else ("", 0.0)
             yield text, self._wording.signals(text, evidence.log_probabilities, *best), sources
 
     def _support(self, text: str, signals: Signals, sources: Sequence[Source]) -> float:
         """Words in the wrong mouth are a perfect copy to every signal."""
-        is_wrong = sources and is_misattributed(text, self._document, sources[0].start)
+        places = (in_the_whole(self._document, each)[0] for each in sources[:1])
+        is_wrong = any(is_misattributed(text, self._document, place) for place in places)
         return signals.support() * (_MISATTRIBUTED if is_wrong else 1)
 
     def _read(self, sentences: Sequence[str], window: Reading) -> Iterator[Evidence]:
         """Tokens with no letter or digit are sinks, on either side, and are left out."""
         model, tokenizer, (source, states) = self._model, self._tokenizer, window
         encoded = encode_alone(model, tokenizer, source, states)
-        is_word = are_words(self._document, source.spans)
-        owners = np.searchsorted(self._spans[:, 0], source.spans[is_word, 1]) - 1
+        owners = self._prose.sentence_of(source.spans)
+        is_word = are_words(self._document, source.spans) & (owners >= 0)
+        owners = owners[is_word]
         present = np.unique(owners)
         for tokens, places in self._passages(sentences):
             trace = trace_tokens(model, tokenizer, source, encoded, tokens, None)
@@ -114,15 +118,23 @@ class Citations:
         shares = weights / weights.sum()
         kept = np.flatnonzero(shares >= min(min_share, shares.max()))
         ranked = kept[np.argsort(-shares[kept], kind="stable")]
-        return tuple(
-            Source(start, end, float(shares[number]), self._document[start:end])
-            for number, (start, end) in zip(ranked, self._spans[ranked].tolist(), strict=True)
-        )
+        return tuple(self._source(number, float(shares[number])) for number in ranked)
+
+    def _source(self, number: int, share: float) -> Source:
+        document, span = self._document, self._spans[number].tolist()
+        start, end, part = located(document, *span)
+        name = document.names[part] if isinstance(document, Joined) else None
+        return Source(start, end, share, document[slice(*span)], part, name)
 
 
-def windows_of(model: Model, tokenizer: Tokenizer, document: str) -> list[Tokenized]:
-    whole = tokenizer.read(document)
-    return normalised_windows(tokenizer, model.config.positions, document) if whole.cut else [whole]
+def windows_of(tokenizer: Tokenizer, text: str | Prose) -> list[Tokenized]:
+    """All of a text, in windows that end where sentences do."""
+    prose = tokenizer.prose(text)
+    if not (whole := tokenizer.read(prose)).cut:
+        return [whole]
+    return [
+        tokenizer.read(prose.between(*w[[0, -1]])) for w in Document.of(tokenizer, prose).windows()
+    ]
 
 
 def _across_windows(each: Sequence[Evidence]) -> Evidence:

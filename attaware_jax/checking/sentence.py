@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from attaware_jax.text.grounding import of_the_unsupported
 
@@ -17,12 +18,16 @@ class Source:
         end: The one after its last.
         share: Its part of the evidence. All of the document's sentences share 1.
         text: `document[start:end]`.
+        part: Which text of a `Collection` it is in. `start` and `end` count in that text.
+        name: That text's name, or None outside a `Collection`.
     """
 
     start: int
     end: int
     share: float
     text: str
+    part: int = 0
+    name: Any = None
 
 
 @dataclass(frozen=True)

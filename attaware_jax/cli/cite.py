@@ -1,15 +1,16 @@
 """`attaware cite`."""
 
 from contextlib import closing
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Annotated, Any
 
 import tyro
 
+from attaware_jax import migrations
 from attaware_jax.checking.sentence import MIN_SHARE
 from attaware_jax.cli import runtime
 from attaware_jax.cli.flags import ClusterFlags, ModelFlags
-from attaware_jax.cli.outputs import output_file, resumed_record, write_rows
+from attaware_jax.cli.outputs import output_file, resumed_reading, resumed_record, write_rows
 from attaware_jax.cli.steering import SteeringFlags
 from attaware_jax.data.input import InputOptions
 from attaware_jax.runs.output import OutputFormat
@@ -43,14 +44,14 @@ class Cite:
         from attaware_jax.runs.file_run import FileRun
         from attaware_jax.runs.forms import of_citations
 
-        encoding = self.reading.encoding or resumed_record(self.output, self.overwrite).get(
-            "encoding"
-        )
-        reading = replace(self.reading, encoding=encoding)
+        record = resumed_record(self.output, self.overwrite)
+        reading = resumed_reading(self.reading, self.input, record)
         with closing(rows(self.input, references=True, **asdict(reading))) as table:
             path, alone = output_file(self.output, table, self.input), runtime.start(ClusterFlags())
             form = of_citations(self.min_share)
-            job = FileRun(table, SteeringFlags(), alone, self.keep_columns, form)
+            job = FileRun(
+                migrations.rows(record, table), SteeringFlags(), alone, self.keep_columns, form
+            )
             return write_rows(job, path, self.output_format, self._start, alone, self.overwrite)
 
     def _start(self, record: dict[str, Any]) -> tuple[Any, dict[str, Any], dict[str, Any]]:

@@ -3,10 +3,13 @@
 import os
 import sys
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from attaware_jax import migrations
 from attaware_jax.cluster import Cluster
+from attaware_jax.data.input import InputOptions
 from attaware_jax.errors import AttawareError
 from attaware_jax.runs.output import OutputFormat
 from attaware_jax.validation import check_value
@@ -34,6 +37,11 @@ def resumed_record(name: str | None, overwrite: bool) -> dict[str, Any]:
 
     path = check_value("The output", name or "-", Path)
     return earlier_record(path, overwrite) if path.is_file() and record_path(path).is_file() else {}
+
+
+def resumed_reading(reading: InputOptions, location: str, record: dict[str, Any]) -> InputOptions:
+    format = reading.format or migrations.guessed_format(record, location)
+    return replace(reading, format=format, encoding=reading.encoding or record.get("encoding"))
 
 
 def write_rows(

@@ -3,14 +3,15 @@
 import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 import tyro
 
+from attaware_jax import migrations
 from attaware_jax.cli import runtime
 from attaware_jax.cli.flags import ClusterFlags, ModelFlags
-from attaware_jax.cli.outputs import output_file, resumed_record, write_rows
+from attaware_jax.cli.outputs import output_file, resumed_reading, resumed_record, write_rows
 from attaware_jax.cli.steering import SteeringFlags
 from attaware_jax.cluster import Cluster
 from attaware_jax.data.input import InputOptions
@@ -29,7 +30,7 @@ class Summarize:
     """Summarise a document, or a whole data set."""
 
     input: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="INPUT")] = "-"
-    """A file, a folder of text files, a data set's name or folder, or - for standard input."""
+    """A file, a folder of files, a data set's name or folder, or - for standard input."""
     output: Annotated[str | None, tyro.conf.arg(aliases=["-o"], metavar="PATH")] = None
     """A .jsonl, .csv or .txt file. The same command resumes an interrupted run."""
     output_format: OutputFormat | None = None
@@ -38,6 +39,10 @@ class Summarize:
     """Start again, whatever the output holds."""
     keep_columns: bool = False
     """Copy the input's other columns to the output."""
+    together: bool = False
+    """Write one summary of the whole input, whose rows are oldest first."""
+    group_column: str | None = None
+    """Write one summary for each value in this column."""
     bullets: bool = False
     """Write each summary as a list, with a sentence to each line."""
     n_best: Count | None = None
@@ -58,6 +63,8 @@ class Summarize:
         check_fields(self, "n_best", "batch_size")
         if (self.cluster.distributed or self.cluster.coordinator) and self.output in (None, "-"):
             raise AttawareError("Several processes need a file to share. Pass -o.")
+        if self.together and self.group_column:
+            raise AttawareError("--together and --group-column both group the rows. Give one.")
         self.block()
 
     def block(self) -> Cluster:
@@ -71,19 +78,27 @@ class Summarize:
 
     def run(self) -> int:
         record = resumed_record(self.output, self.overwrite)
-        reading = replace(self.reading, encoding=self.reading.encoding or record.get("encoding"))
+        reading = resumed_reading(self.reading, self.input, record)
         with open_rows(self.input, reading, self.decoding, self.steering) as table:
             path, format = output_file(self.output, table, self.input), self.output_format
             job, cluster = self._job(table, record), runtime.start(self.cluster)
             return write_rows(job, path, format, self._start, cluster, self.overwrite)
 
     def _job(self, table: "Rows", record: dict[str, Any]) -> "FileRun":
+        from attaware_jax.data.groups import grouped
         from attaware_jax.runs.file_run import FileRun
         from attaware_jax.runs.forms import of_summaries
 
+        if self.together or self.group_column:
+            table.require({"group": self.group_column} if self.group_column else {})
+            table = grouped(table, self.group_column)
         is_steered = bool(self.steering.for_all_rows() or self.steering.columns)
-        form = of_summaries(self.decoding, is_steered, self.n_best, self.bullets, record)
-        return FileRun(table, self.steering, self.block(), self.keep_columns, form)
+        form = of_summaries(
+            self.decoding, is_steered, self.n_best, self.bullets, record, table.is_extracted
+        )
+        return FileRun(
+            migrations.rows(record, table), self.steering, self.block(), self.keep_columns, form
+        )
 
     def _start(self, record: dict[str, Any]) -> tuple[Any, dict[str, Any], dict[str, Any]]:
         from attaware_jax.runs.resuming import decoding_settings, loaded, system_for

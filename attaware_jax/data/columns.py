@@ -1,6 +1,6 @@
 """Which column holds the document, the reference and the id."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from functools import lru_cache
 from typing import Any
@@ -15,7 +15,8 @@ REFERENCE_NAMES = (
     "summary", "highlights", "reference", "target", "tldr", "tgt", "abstract", "output", "headline",
 )  # fmt: skip
 ID_NAMES = ("id", "doc_id", "document_id", "article_id", "paper_id", "uid")
-# These often mean something else, such as a publisher, so they count only if nothing else does.
+# These often mean something else, such as a publisher, so they count only if no other
+# column has a usual name or more text.
 _WEAK_NAMES = ("source", "src", "input", "report", "abstract", "output", "headline")
 
 
@@ -27,13 +28,20 @@ class Columns:
     reference: str | None = None
     id: str | None = None
 
-    def find(self, names: Iterable[str], needs_reference: bool) -> "Columns":
-        names = list(names)
+    def find(self, first_cells: Mapping[str, Sequence[Any]], needs_reference: bool) -> "Columns":
+        names = list(first_cells)
         others = [name for name in names if not is_one_of(name, [self.reference, self.id])]
         if self.document is None and len(others) == 1 and not is_one_of(others[0], ID_NAMES):
             document = others[0]
         else:
             document = choose("document", self.document, DOCUMENT_NAMES, others, names)
+            if self.document is None and is_one_of(document, _WEAK_NAMES):
+                sizes = {
+                    n: sum(len(c) for c in first_cells[n] if isinstance(c, str)) for n in others
+                }
+                free = [n for n in others if not is_one_of(n, REFERENCE_NAMES + ID_NAMES)]
+                if longer := [name for name in free if sizes[name] > sizes[document]]:
+                    raise _column_error("document", None, [document, *longer], names)
         others = [name for name in names if name != document]
         reference = None
         if needs_reference or self.reference:

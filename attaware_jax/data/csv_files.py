@@ -8,13 +8,20 @@ from itertools import islice
 from typing import NamedTuple
 
 from attaware_jax.data.columns import Columns
+from attaware_jax.data.headers import (
+    ROWS_SEARCHED,
+    keys_of,
+    possible_headers,
+    without_trailing_blanks,
+)
 from attaware_jax.data.limits import MAX_LINE_CHARACTERS
 from attaware_jax.data.records import Record
 from attaware_jax.data.text import TextFile, encoding_error
 from attaware_jax.errors import AttawareError
+from attaware_jax.text.prose import Saved
 
 _DELIMITERS = ",\t;|"
-_LINES_SEARCHED_FOR_HEADER = 50
+_NO_DELIMITER = "\ufdd1"  # A noncharacter.
 _LONGEST_HEADER = 100_000
 _ROWS_THAT_PROVE_A_TABLE = 1000
 _NAME = re.compile(r"(\S+ ){0,5}\S*[^\s.!?]")  # And no sentence.
@@ -33,26 +40,21 @@ def find_header(file: TextFile, columns: Columns, usual_delimiter: str = ",") ->
     """The line and delimiter that give the most known column names. A title may stand above."""
     lines, possible = _first_lines(file), list[Header]()
     for delimiter in dict.fromkeys(usual_delimiter + _DELIMITERS):
-        widest = last = 0
-        for number, line in lines:
-            if possible and line.count('"') % 2:  # The next lines are within a cell.
-                break
-            names = [name.strip() for name in _split(line, delimiter)]
-            width = sum(map(bool, names))
-            if columns.could_be_header(names):
-                known, is_sure = columns.familiarity(names)
-                # Under a line as wide, it is more likely a row with a cell such as "Report".
-                if width > widest or (is_sure and (known == width or not last)) or columns.document:
-                    possible.append(Header(number, delimiter, names))
-                    if delimiter == usual_delimiter and is_sure and known == width:
-                        lines = lines[:number]  # Below it, other delimiters are text.
-            widest, last = max(widest, width), width
+        rows = [(n, [name.strip() for name in _split(line, delimiter)]) for n, line in lines]
+        for number, names in possible_headers(rows, columns):
+            opened = (n for n, line in lines if line.count('"') % 2)
+            if any(possible and min(h.line for h in possible) < n <= number for n in opened):
+                break  # The line is within a cell.
+            possible.append(Header(number, delimiter, names))
+            known, is_sure = columns.familiarity(names)
+            if delimiter == usual_delimiter and is_sure and known == sum(map(bool, names)):
+                lines = lines[:number]  # Below it, other delimiters are text.
     possible.sort(key=lambda header: header.line)
     return max(possible, key=lambda header: columns.familiarity(header.names), default=None)
 
 
 def is_table(file: TextFile, columns: Columns) -> bool:
-    """From its first line to its last, for a file that may as well be prose that holds a table."""
+    """From its first line to its last, for a stream that may be prose that holds a table."""
     header = find_header(file, columns)
     if not header or columns.document:
         return bool(header)
@@ -70,8 +72,12 @@ def is_table(file: TextFile, columns: Columns) -> bool:
 
 
 def _first_lines(file: TextFile) -> list[tuple[int, str]]:
-    lines = islice(file.lines(), _LINES_SEARCHED_FOR_HEADER)
-    return [(n, line) for n, line in lines if isinstance(line, str) and len(line) < _LONGEST_HEADER]
+    lines = islice(file.lines(), ROWS_SEARCHED)
+    return [
+        (n, line.rstrip("\r\n"))
+        for n, line in lines
+        if isinstance(line, str) and len(line) < _LONGEST_HEADER
+    ]
 
 
 def _lone_header(file: TextFile, columns: Columns, delimiter: str) -> Header | None:
@@ -81,8 +87,10 @@ def _lone_header(file: TextFile, columns: Columns, delimiter: str) -> Header | N
         return None
     splits = [[_split(line, each) for _, line in lines] for each in _DELIMITERS]
     names = [name.strip() for name in max((split[0] for split in splits), key=len)]
-    for _, *rest in splits:  # Under a title, a wider table.
-        if len(rest) > 1 and len({*map(len, rest)}) == 1 and len(rest[0]) > len(names):
+    size = len(without_trailing_blanks(names))
+    for _, *below in splits:  # Under a title, a wider table.
+        rest = [row for row in below if any(row)]
+        if len(rest) > 1 and len({*map(len, rest)}) == 1 and len(rest[0]) > size:
             names = rest[0]
     if len(names) > 1 or columns.document or not _NAME.fullmatch("".join(names)):
         raise columns.not_found(names)
@@ -93,21 +101,16 @@ def csv_records(file: TextFile, columns: Columns, usual_delimiter: str) -> Itera
     header = find_header(file, columns, usual_delimiter)
     if (header := header or _lone_header(file, columns, usual_delimiter)) is None:
         return
-    names = _without_trailing_blanks(header.names)
-    columns.refuse_repeated(names)
-    keys = [
-        name if name and name not in names[:index] else f"{name or 'column'}_{index + 1}"
-        for index, name in enumerate(names)
-    ]
+    names, keys = without_trailing_blanks(header.names), keys_of(header.names, columns)
+    if len(header.names) == 1:  # With no delimiter to learn from, any in the text is text.
+        header = header._replace(delimiter=_NO_DELIMITER)
     for number, cells in _rows(islice(file.lines(), header.line, None), header):
         place = f"line {number}"
         if isinstance(cells, AttawareError):
             yield Record(place, cells)
             continue
-        if len(header.names) == 1:  # With no delimiter to learn from, any in the text is text.
-            cells = [header.delimiter.join(cells)]
-        cells = [cell.strip() for cell in cells]
-        filled = _without_trailing_blanks(cells)
+        cells = [Saved(c.rstrip()) if "\r" in c.strip() else c.rstrip() for c in cells]
+        filled = without_trailing_blanks(cells)
         if not filled or filled == names:
             continue
         if len(cells) < len(names) or len(filled) > len(header.names):
@@ -131,7 +134,7 @@ def _rows(lines: Iterator[Line], header: Header) -> Iterator[tuple[int, list[str
             taken.append(line)
             if isinstance(line[1], AttawareError):
                 raise csv.Error
-            yield line[1] + "\n"
+            yield line[1]
 
     while True:
         taken.clear()
@@ -150,7 +153,7 @@ def _rows(lines: Iterator[Line], header: Header) -> Iterator[tuple[int, list[str
 
 def _are_whole_rows(lines: list[Line], header: Header) -> bool:
     """Cells seldom hold tabs, so two stray quotes have joined these lines."""
-    tabs = {str(line).count("\t") for _, line in lines if line}
+    tabs = {str(line).count("\t") for _, line in lines if str(line).strip("\r\n")}
     is_tsv = header.delimiter == "\t" and len(header.names) > 1
     return is_tsv and len(lines) > 1 and tabs == {len(header.names) - 1}
 
@@ -159,8 +162,8 @@ def _unquoted(line: str | AttawareError, header: Header) -> list[str] | Attaware
     """Tab-separated files often have no quoting at all, so their quotes are just text."""
     if isinstance(line, AttawareError):
         return line
-    if header.delimiter == "\t":
-        return line.split("\t")
+    if header.delimiter in ("\t", _NO_DELIMITER):
+        return [cell.strip() for cell in line.split(header.delimiter)]
     return AttawareError('A quote is not closed, or stands alone. Inside a cell, write it as "".')
 
 
@@ -170,7 +173,3 @@ def _reader(lines: Iterator[str], delimiter: str, strict: bool) -> Iterator[list
 
 def _split(line: str, delimiter: str) -> list[str]:
     return next(_reader(iter([" ".join(line.splitlines())]), delimiter, strict=False), [])
-
-
-def _without_trailing_blanks(cells: list[str]) -> list[str]:
-    return cells[: max((index + 1 for index, cell in enumerate(cells) if cell), default=0)]

@@ -25,3 +25,9 @@ class EncodedDocument:
     encoder: str = field(repr=False)
     text: str = field(repr=False)
     source_spans: Int[np.ndarray, "source 2"] = field(repr=False)
+
+    def states_for(
+        self, tokens: Int[np.ndarray, " source"]
+    ) -> Float[np.ndarray, "source width"] | None:
+        """Its states, if they are those of these tokens."""
+        return self.states if np.array_equal(self.source_tokens, tokens) else None

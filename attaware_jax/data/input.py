@@ -7,7 +7,9 @@ from typing import Any, Literal
 from attaware_jax.data.columns import Columns
 from attaware_jax.validation import Count, check_fields, check_type
 
-Format = Literal["text", "lines", "jsonl", "json", "csv", "tsv", "parquet"]
+Format = Literal[
+    "text", "pdf", "docx", "html", "eml", "lines", "jsonl", "json", "csv", "tsv", "xlsx", "parquet"
+]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,7 +17,7 @@ class InputOptions:
     """How to read the input. Each is found out when left at None."""
 
     format: Format | None = None
-    """'text' is one document; 'lines' is one a line."""
+    """By default, what the file's name says. 'text' is one document; 'lines' is one a line."""
     encoding: str | None = None
     """Any of Python's encodings."""
     column: str | None = None

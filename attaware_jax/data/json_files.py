@@ -11,6 +11,7 @@ from attaware_jax.data.limits import MAX_JSON_DEPTH, MAX_LINE_CHARACTERS
 from attaware_jax.data.records import Record
 from attaware_jax.data.text import TextFile, encoding_error
 from attaware_jax.errors import AttawareError
+from attaware_jax.text.sentences import split_sentences
 
 _DECODER = json.JSONDecoder(strict=False)  # Raw tabs and breaks in strings are common.
 _SEPARATORS = re.compile(r"[\s,]*")
@@ -144,11 +145,20 @@ def _unwrapped(value: Any, columns: Columns) -> list[Any] | None:
         keys = dict.fromkeys(chain(*parts))
         return [{name: part.get(key) for name, part in value.items()} for key in keys]
     is_by_column = all(isinstance(part, list) and len(part) == len(parts[0]) for part in parts)
-    if is_by_column and columns.could_be_header(value):
+    if is_by_column and columns.could_be_header(value) and not _are_sentences(parts):
         return [dict(zip(value, row, strict=True)) for row in zip(*parts, strict=True)]
     tables = [part for part in parts if _is_list_of(dict, part)]
     texts = [name for name, part in value.items() if isinstance(part, str)]
     return tables[0] if len(tables) == 1 and not columns.could_be_header(texts) else None
+
+
+def _are_sentences(lists: list[Any]) -> bool:
+    """Then they are one row's document and summary, and not columns."""
+    items = chain.from_iterable(lists)
+    ended = (
+        isinstance(x, str) and x.rstrip(" \"'”’").endswith((".", "!", "?")) and x for x in items
+    )
+    return all(x and len(split_sentences(x)) == 1 for x in ended)
 
 
 def _is_list_of(kind: type, value: Any) -> bool:

@@ -7,6 +7,7 @@ from attaware_jax.errors import AttawareError
 MAX_DOCUMENT_CHARACTERS = 10_000_000
 MAX_LINE_CHARACTERS = 64_000_000
 MAX_JSON_DEPTH = 100
+MAX_UNPACKED_BYTES = 256 << 20
 
 
 def checked_text(value: Any, role: str) -> str:
@@ -27,4 +28,10 @@ def checked_text(value: Any, role: str) -> str:
 def too_long(role: str) -> AttawareError:
     return AttawareError(
         f"The {role} is over the limit of {MAX_DOCUMENT_CHARACTERS:,} characters. Split it."
+    )
+
+
+def too_large() -> AttawareError:
+    return AttawareError(
+        f"Unpacked, the file is over the limit of {MAX_UNPACKED_BYTES >> 20} MiB. Split it."
     )

@@ -1,6 +1,5 @@
 """Documents from the Python objects that people hold them in."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any
@@ -19,11 +18,9 @@ def object_pairs(
     data: Any, columns: Columns, needs_reference: bool, takes_pairs: bool
 ) -> tuple[Callable[[], Iterator[tuple[Any, Any]]], bool]:
     """A way to go through the unchecked documents and references, and whether there is just one."""
-    if isinstance(data, os.PathLike):
-        raise AttawareError("A path is not a document. Pass `path.read_text()`.")
     data = from_arrow(data)
     if table := _as_table(data):
-        found = columns.find(table[0], needs_reference)
+        found = columns.find(_FirstCells(table), needs_reference)
         data = from_arrow(table[1](found.document))
         if found.reference:
             pair = data, from_arrow(table[1](found.reference))
@@ -40,7 +37,7 @@ def _pairs(
     found = None
     for item in map(from_arrow, items):
         if isinstance(item, Mapping):
-            found = found or columns.find(item, needs_reference)
+            found = found or columns.find({k: [v] for k, v in item.items()}, needs_reference)
             yield item.get(found.document), item.get(found.reference)
         elif isinstance(item, pairs) and len(item) == 2:
             yield item
@@ -98,6 +95,18 @@ def _as_table(value: Any) -> _Table | None:
     if hasattr(value, "__len__") and (names or hasattr(value, "columns")):
         return list(names or value.columns), value.__getitem__
     return None
+
+
+class _FirstCells(dict[str, Any]):
+    """Fetched only when they are looked at, as a column may be large or on disk."""
+
+    def __init__(self, table: _Table) -> None:
+        super().__init__(dict.fromkeys(table[0]))
+        self._column = table[1]
+
+    def __getitem__(self, name: str) -> list[Any]:
+        cells = from_arrow(self._column(name))
+        return list(islice(cells, 100)) if is_many(cells) and hasattr(cells, "__len__") else [cells]
 
 
 def from_arrow(value: Any) -> Any:

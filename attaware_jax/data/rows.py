@@ -10,16 +10,17 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from attaware_jax.data.columns import Columns, cell, choose, distinct
+from attaware_jax.data.columns import Columns, cell, choose
+from attaware_jax.data.documents import BY_SUFFIX, document_at, suffix_of
 from attaware_jax.data.encoded_document import EncodedDocument
-from attaware_jax.data.formats import Opened, open_input
+from attaware_jax.data.extracting import EXTRACTORS
+from attaware_jax.data.formats import open_input
 from attaware_jax.data.input import InputOptions
 from attaware_jax.data.limits import checked_text
 from attaware_jax.data.objects import object_pairs, texts_in
+from attaware_jax.data.records import Opened, first_cells
 from attaware_jax.errors import AttawareError, warn
 from attaware_jax.validation import check_value, from_keywords
-
-_ROWS_SEARCHED_FOR_COLUMNS = 100
 
 # A row's place, id, document, reference and other cells. A cell may be the error of reading it.
 Unchecked = tuple[str, Any, Any, Any, dict[str, Any]]
@@ -77,6 +78,7 @@ class Rows:
         references = tuple(each for each in listed if isinstance(each, str) and each.strip())
         text = error = None
         try:
+            document = document_at(document) if isinstance(document, os.PathLike) else document
             text = encoded.text if encoded else checked_text(document, "document")
             for each in references or listed if self._needs_reference else ():
                 checked_text(each, "reference")
@@ -88,6 +90,11 @@ class Rows:
     def reads(self, path: Path) -> bool:
         """Whether that file is a part of the input, by any name or link."""
         return path.is_file() and any(f.exists() and f.samefile(path) for f in self._files)
+
+    @property
+    def is_extracted(self) -> bool:
+        """Whether some documents' text stands in no file as it is."""
+        return any(BY_SUFFIX.get(suffix_of(path)) in EXTRACTORS for path in self._files)
 
     def require(self, columns: Mapping[str, str]) -> None:
         """Check that each role's column is there, beside the document's and the id's."""
@@ -121,7 +128,9 @@ def rows(data: Any, *, references: bool = False, **options: Any) -> Rows:
 def object_rows(
     data: Any, options: InputOptions, needs_reference: bool = False, takes_pairs: bool = False
 ) -> Rows:
-    """Here a string is a document, and not a path."""
+    """Here a string is a document, and only a `Path` is a path."""
+    if isinstance(data, os.PathLike):
+        return _file_rows(os.fspath(data), options, needs_reference)
     pairs, is_single = object_pairs(data, options.columns, needs_reference, takes_pairs)
     if options.split:
         warn(f"The data is no data set with splits, so {options.split!r} is ignored.")
@@ -137,10 +146,10 @@ def object_rows(
 def _file_rows(location: str, options: InputOptions, needs_reference: bool) -> Rows:
     with ExitStack() as cleanup, _naming_gzip_faults(location):
         opened = open_input(location, options, cleanup)
-        names = _column_names(opened)
+        names = first_cells(opened)
         if needs_reference and opened.is_one_document and "summary" not in names:
             raise AttawareError(
-                f"{opened.name} is plain text, with no reference summary. "
+                f"{opened.name} is one document, with no reference summary. "
                 "Give a table with a document column and a summary column."
             )
         columns = options.columns.find(names, needs_reference)
@@ -153,21 +162,6 @@ def _file_rows(location: str, options: InputOptions, needs_reference: bool) -> R
 
     others = [name for name in names if name not in (columns.document, columns.id)]
     return Rows(opened, unchecked, needs_reference, others, close)
-
-
-def _column_names(opened: Opened) -> list[str]:
-    names: list[str] = []
-    problem = None
-    for place, cells in islice(opened.records(), _ROWS_SEARCHED_FOR_COLUMNS):
-        if isinstance(cells, dict):
-            names = distinct([*names, *cells])
-        else:
-            problem = problem or f"{opened.name}, {place}: {cells}"
-    if not names:
-        raise AttawareError(
-            problem or f"{opened.name} has no rows. Check that it is the right input."
-        )
-    return names
 
 
 def _unchecked(

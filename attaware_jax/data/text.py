@@ -8,14 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, cast
 
-from charset_normalizer import from_bytes
-
-from attaware_jax.data.limits import MAX_LINE_CHARACTERS
+from attaware_jax.data.limits import MAX_LINE_CHARACTERS, MAX_UNPACKED_BYTES, too_large
 from attaware_jax.errors import AttawareError, warn
 
 _CHUNK = 1 << 20
 _SAMPLE = 8 << 20
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _NOT_TEXT = {
     b"%PDF-": "a PDF",
     b"PK\x03\x04": "a zip archive, or a Word or Excel file",
@@ -37,6 +34,13 @@ def open_bytes(path: Path) -> IO[bytes]:
     return cast(IO[bytes], gzip.open(path)) if is_gzip else path.open("rb")
 
 
+def whole(path: Path) -> bytes:
+    with open_bytes(path) as file:
+        if len(content := file.read(MAX_UNPACKED_BYTES + 1)) > MAX_UNPACKED_BYTES:
+            raise too_large()
+    return content
+
+
 @dataclass(frozen=True)
 class TextFile:
     path: Path
@@ -49,12 +53,16 @@ class TextFile:
             while sample[-1:] > b"\x7f" and (more := file.read(4)):  # Not within a character.
                 sample += more
         if encoding is None:
+            from bs4 import UnicodeDammit
+
+            found = UnicodeDammit(bytes(sample), user_encodings=["utf-8", "windows-1252"])
+            encoding = found.original_encoding or "utf-8"
             if kind := next((v for k, v in _NOT_TEXT.items() if sample.startswith(k)), None):
-                raise AttawareError(f"{name} is {kind}. Export it as text, CSV or JSON Lines.")
-            found = from_bytes(sample, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
-            encoding = found.encoding if found else "utf_8"
-            if encoding == "cp1252":
-                warn(f"{name} is not UTF-8, so it is read as Windows-1252. See --encoding.")
+                raise AttawareError(f"{name} is {kind}. Give it the right suffix, or export it.")
+            if (text := found.unicode_markup or "").rstrip("\0").count("\0") > len(text) / 1000:
+                raise AttawareError(f"{name} is not text. Leave it out, or pass --encoding.")
+            if not encoding.startswith("utf"):
+                warn(f"{name} is not UTF-8, so it is read as {encoding.title()}. See --encoding.")
         try:
             b"a".decode(encoding, "ignore")
         except (LookupError, ValueError):
@@ -72,7 +80,7 @@ class TextFile:
             return file.read(characters)
 
     def lines(self) -> Iterator[tuple[int, str | AttawareError]]:
-        """Numbered lines without their endings. A lone CR ends one only in a file with no LF."""
+        """Numbered lines with their endings. A lone CR ends one only in a file with no LF."""
         with self.open("") as file:
             head = file.read(_CHUNK)
             ending = "\r" if "\r" in head[:-1] and not _ends_lines_with_lf(head) else "\n"
@@ -81,7 +89,7 @@ class TextFile:
             for number, line in enumerate(pieces, start=1):
                 if len(line) <= MAX_LINE_CHARACTERS or line.endswith(ending):
                     # Files joined by `cat` have a byte-order mark at each seam.
-                    yield number, line.removesuffix(ending).rstrip("\r").lstrip("\ufeff")
+                    yield number, line.lstrip("\ufeff")
                     continue
                 limit = f"{MAX_LINE_CHARACTERS:,} characters"
                 yield number, AttawareError(f"The line is over the limit of {limit}. Split it.")

@@ -1,6 +1,7 @@
 """The document, with its words shaded and its cited sentences numbered."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 from typing import Any
@@ -8,11 +9,13 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float
 
+from attaware_jax.text.joined import in_the_whole
 from attaware_jax.text.sentences import Span
-from attaware_jax.text.words import FUNCTION_WORD, are_words
+from attaware_jax.text.words import FUNCTION_WORD, are_words, has_word
 
 _WORD = re.compile(r"[\u2e80-\u9fff]|[^\W\u2e80-\u9fff]+(?:['’.,-][^\W\u2e80-\u9fff]+)*")
 _LIT_WORDS = 8
+_UNREAD_SHOWN = 200  # Characters, at each end of a stretch.
 _LEGEND = {
     "budget": "the attention that a good summary would spend",
     "spent": "the attention that this one spent",
@@ -26,10 +29,10 @@ class SourceView:
     def __init__(self, summary: Any) -> None:
         self._summary, text = summary, summary.document
         starts, ends = summary.source_spans.T
-        self._read = int(ends.max(initial=0))
-        words = _WORD.finditer(text, 0, self._read)
+        self._read = sorted(in_the_whole(text, each) for each in summary.read)
+        words = (word for span in self._read for word in _WORD.finditer(text, *span))
         self._spans = [word.span() for word in words if not FUNCTION_WORD.fullmatch(word[0])]
-        word_starts, word_ends = np.array([*self._spans, (self._read, self._read)]).T
+        word_starts, word_ends = np.array([*self._spans, (len(text), len(text))]).T
         self._word_of = np.array(np.searchsorted(word_ends[:-1], starts, side="right"))
         is_word = are_words(text, summary.source_spans)
         self._word_of[(word_starts[self._word_of] >= ends) | ~is_word] = len(self._spans)
@@ -57,12 +60,15 @@ class SourceView:
         tags = list(self._word_tags(layers))
         for (start, end), number in numbers.items():
             tags.append((start, 2, f'<cite id="{name}-{number}" data-number="{number}">'))
-            tags.append((min(end, self._read), 1, "</cite>"))
-        pieces, position = list[str](), 0
+            tags.append((end, 1, "</cite>"))
+        borders = [place for span in self._read for place in span]
+        tags += [(place, 1, "") for place in (*borders, len(text))]
+        pieces, position, has_unread = list[str](), 0, False
         for place, _, tag in sorted(tags):
-            pieces += escape(text[position:place]), tag
-            position = place
-        pieces.append(escape(text[position : self._read]) + " […]" * bool(summary.tokens_cut))
+            piece = text[position:place]
+            is_unread = has_word(piece) and not bisect_right(borders, position) % 2
+            pieces += _unread(piece) if is_unread else escape(piece), tag
+            position, has_unread = place, has_unread or is_unread
         buttons = "".join(
             f'<label><input type="radio" name="shade" value="{layer}"{" checked" * (not index)}> '
             f"{layer}</label>"
@@ -72,6 +78,7 @@ class SourceView:
             f'<p class="note legend {layer}">Darker words have more of {_LEGEND[layer]}.</p>'
             for layer in layers
         )
+        legend += '<p class="note">Grey text was not read.</p>' * has_unread
         return (
             f'<form aria-label="Shade the document by">{buttons}</form>{legend}'
             f'<div class="text source" dir="auto" tabindex="0">{"".join(pieces)}</div>'
@@ -90,3 +97,9 @@ class SourceView:
     def _total(self, values: Float[np.ndarray, " source"]) -> Float[np.ndarray, " word"]:
         count = len(self._spans)
         return np.bincount(self._word_of, values, count + 1)[:count] if count else np.zeros(0)
+
+
+def _unread(text: str) -> str:
+    if (left_out := len(text) - 2 * _UNREAD_SHOWN) > _UNREAD_SHOWN:
+        text = f"{text[:_UNREAD_SHOWN]} [… {left_out:,} characters …] {text[-_UNREAD_SHOWN:]}"
+    return f'<small class="unread">{escape(text)}</small>'

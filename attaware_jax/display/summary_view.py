@@ -11,6 +11,7 @@ import numpy as np
 from jaxtyping import Float
 
 from attaware_jax.text.grounding import of_the_unsupported
+from attaware_jax.text.joined import in_the_whole
 from attaware_jax.text.words import WORD
 
 
@@ -30,14 +31,15 @@ class Choice(NamedTuple):
 class SummaryView:
     def __init__(self, summary: Any, steps: Sequence[Choice], sentences: Sequence[Any]) -> None:
         self._summary, self._steps, self._sentences = summary, steps, sentences
-        self._sources = {(s.start, s.end): s.text for each in sentences for s in each.sources}
+        self._sources = {self._span(s): s for each in sentences for s in each.sources}
         self.numbers = {span: number for number, span in enumerate(self._sources, start=1)}
         self.words = _words(steps)
 
     def html(self, name: str) -> str:
         sources = "".join(
-            f'<li><a href="#{name}-{self.numbers[span]}">{escape(text)}</a></li>'
-            for span, text in self._sources.items()
+            f'<li><a href="#{name}-{self.numbers[span]}">{escape(source.text)}</a>'
+            f"{_name(source)}</li>"
+            for span, source in self._sources.items()
         )
         return (
             f'<h2>Summary</h2><p class="text lead" dir="auto">{self._text(name)}</p>'
@@ -55,6 +57,9 @@ class SummaryView:
             '<details><summary>Each step</summary><div class="steps" tabindex="0"><table><tr>'
             f"<th>step<th>token<th>log-probability<th>attention score{rows}</table></div></details>"
         )
+
+    def _span(self, source: Any) -> tuple[int, int]:
+        return in_the_whole(self._summary.document, source)
 
     def _text(self, name: str) -> str:
         texts = ["".join(step.text for step in steps) for steps in self.words]
@@ -75,7 +80,7 @@ class SummaryView:
 
     def _linked(self, words: str, number: int, name: str) -> str:
         sentence = self._sentences[number]
-        cited = [self.numbers[each.start, each.end] for each in sentence.sources]
+        cited = [self.numbers[self._span(each)] for each in sentence.sources]
         link = f' href="#{name}-{cited[0]}"' if cited else ""
         marks = ",".join(f'<a href="#{name}-{each}">{each}</a>' for each in cited)
         return (
@@ -118,6 +123,11 @@ def _words(steps: Sequence[Choice]) -> list[list[Choice]]:
         elif step.text:
             words[-1].append(step)
     return words
+
+
+def _name(source: Any) -> str:
+    name = f"text {source.name}" if isinstance(source.name, int) else source.name
+    return "" if name is None else f' <span class="note">({escape(str(name))})</span>'
 
 
 def _size(text: str) -> int:

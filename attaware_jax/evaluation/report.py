@@ -150,7 +150,7 @@ def evaluate(
     }
     signature = (
         f"documents:{len(targets)}|rouge-score:{metadata.version('rouge-score')}|stemmer:yes|"
-        f"sentences:rules-1|non-latin:kept|interval:95%-bootstrap-{_RESAMPLES}|seed:{seed}"
+        f"sentences:sentencex|non-latin:kept|interval:95%-bootstrap-{_RESAMPLES}|seed:{seed}"
     )
     return Evaluation(scores, signature, seed)
 

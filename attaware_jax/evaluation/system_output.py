@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from attaware_jax.data.columns import cell
-from attaware_jax.data.formats import BY_SUFFIX, open_input
+from attaware_jax.data.documents import BY_SUFFIX, suffix_of
+from attaware_jax.data.formats import open_input
 from attaware_jax.data.input import InputOptions
-from attaware_jax.data.plain_files import suffix_of
 from attaware_jax.data.text import TextFile, encoding_error
 from attaware_jax.errors import AttawareError
 

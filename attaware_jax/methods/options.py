@@ -37,6 +37,7 @@ class MethodSettings:
         stopping: Stop when K hypotheses have finished, or no better one is likely, or none is
             possible, or at 1.3 times the length to aim for. Attention: length.
         samples: How many summaries to sample: 8 for a sampled budget, 16 for consensus and mbr.
+        windows: Summarise all of a long document, and not its first window. Beam: false.
     """
 
     budget: Literal["predictor", "oracle", "samples"] | None = None
@@ -52,6 +53,7 @@ class MethodSettings:
     ban_bos: bool | None = None
     stopping: Stopping | None = None
     samples: Samples | None = None
+    windows: bool | None = None
 
     def __post_init__(self) -> None:
         check_fields(self, *MethodSettings.__annotations__)
@@ -74,12 +76,11 @@ class Options(MethodSettings):
         method: Attention-aware search; beam search as transformers would run the checkpoint;
             consensus, which also draws samples; or one of the systems that they are compared with.
         preset: The paper's search has no length rule, ranks by its own score, blocks no n-grams,
-            and stops at 152 tokens.
+            stops at 152 tokens, and reads the first window.
         seed: With the document, decides the samples.
         length_unit: What a length counts.
         focus_strength: How hard a focus pulls. Much above 1, the text garbles.
         avoid_strength: From 0, no effect, to 1, which hides the avoided text from the decoder.
-        windows: Summarise all of a long document, window by window, instead of cutting it.
         cite: Give each sentence its sources and support, and warn of the weak ones.
     """
 
@@ -89,7 +90,6 @@ class Options(MethodSettings):
     length_unit: Unit = "tokens"
     focus_strength: Weight = 1.0
     avoid_strength: Weight = 1.0
-    windows: bool = False
     cite: bool = False
 
     def __post_init__(self) -> None:

@@ -36,7 +36,7 @@ class Method(MethodSettings):
         ranker: Chooses the winner.
         reward: A length reward in place of the paper's, as for `summarize`.
         from_checkpoint: Whether settings left at None are the checkpoint's, and not ours.
-        normalises: Whether the model reads single spaces for all white space.
+        normalises: Whether the model reads the text as `Prose`, or as it is written.
         length_rule: Whether the search offers an end at each sentence from half of the budget's
             length, which may not outrun the source.
         blocks_words: Whether `no_repeat_ngram_size` counts words, and not tokens.
@@ -146,7 +146,7 @@ def resolve(
     budget = method.budget and (named.get("budget") or method.budget)
     if budget == "predictor" and predictor is None and "budget" not in named:
         budget = "samples"
-    values = checkpoint_settings(model.generation)
+    values: Any = checkpoint_settings(model.generation) | {"windows": False}
     if not method.from_checkpoint:
         method = _as_in_the_paper(method) if is_paper else method
         values = _own_settings(method, budget, model, getattr(predictor, "decoding", {}), is_paper)
@@ -180,7 +180,8 @@ def _own_settings(
     elif budget != "oracle":
         chosen |= {name: value for name, value in tuned.items() if name in chosen}
     goes_on = budget and (method.length_rule or method.samples_compete)
-    return chosen | {"ban_bos": True, "stopping": "length" if goes_on else "finished"}
+    stopping = "length" if goes_on else "finished"
+    return chosen | {"ban_bos": True, "stopping": stopping, "windows": not is_paper}
 
 
 def _as_in_the_paper(method: Method) -> Method:

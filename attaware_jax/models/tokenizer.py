@@ -15,8 +15,8 @@ from jaxtyping import ArrayLike, Int
 from attaware_jax.errors import AttawareError, warn
 from attaware_jax.models.generation import GenerationConfig
 from attaware_jax.models.padding import coarse_bucket, length_mask, pad_stack, target_bucket
+from attaware_jax.text.prose import Prose, Spans
 from attaware_jax.text.sentences import Span
-from attaware_jax.text.spacing import collapsed, only, restored
 from attaware_jax.validation import MOST_DOCUMENTS, check_value, is_many, listed
 
 PADDING, DOCUMENT, PROMPT = range(3)
@@ -175,21 +175,31 @@ class Tokenizer:
         tokens = np.concatenate([self._before, words.tokens, self._after]).astype(np.int32)
         return Tokenized(tokens, words.cut, spans)
 
-    def read(self, text: str, spans: Sequence[Span] | None = None) -> Tokenized:
-        """`tokenize` as our own methods read a text: with single spaces for all white space.
+    def read(self, text: str | Prose, spans: Sequence[Span] | Spans | None = None) -> Tokenized:
+        """`tokenize` as our own methods read a text: as `prose`, on one line.
 
         Args:
-            text: The document. The result's spans count in it.
-            spans: Read only these `(start, end)` parts, which are in order and apart.
+            text: The document. The result's spans count in it as it was given.
+            spans: Read only these `(start, end)` parts.
 
         Example:
             >>> tokenizer.read("Thick\\n  fog.").spans[-2].tolist()
             [11, 12]
         """
-        part = check_value("text", text, str) if spans is None else only(text, spans)
-        source = self.tokenize(collapsed(part))
-        places = restored(source.spans, part)
-        return source._replace(spans=places + (spans[0][0] if spans else 0) * (places[:, 1:] > 0))
+        prose = self.prose(text) if spans is None else self.prose(text).only(spans)
+        source = self.tokenize(prose.text.replace("\n", " "))
+        return source._replace(spans=prose.to_original(source.spans))
+
+    def prose(self, text: str | Prose) -> Prose:
+        """The text normalised. The vocabulary tells which hyphens at line ends are a word's own."""
+        if isinstance(text, Prose):
+            return text
+        return Prose.of(check_value("text", text, str), lambda w: not self.words(f" {w}", 1).cut)
+
+    @cached_property
+    def room(self) -> int:
+        """How many of a document's own tokens fit the model's window."""
+        return self._positions - len(self.tokenize("").tokens)
 
     def pad(self, sources: Sequence[Tokenized], length: int | None = None) -> Padded:
         """What `tokenize` gave for several documents, as one batch."""

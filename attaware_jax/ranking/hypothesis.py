@@ -9,7 +9,8 @@ from jaxtyping import ArrayLike, Float, Int
 
 from attaware_jax.models.tokenizer import Tokenizer
 from attaware_jax.search import Hypotheses
-from attaware_jax.text.sentences import Unit, listed_sentences
+from attaware_jax.text.prose import listed_sentences
+from attaware_jax.text.sentences import Unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +50,7 @@ class Context:
     """What a ranker knows besides the hypotheses.
 
     Attributes:
-        document: The text that is summarised.
+        document: The text that is summarised, normalised as the model reads it.
         source_spans: `[source, 2]`, each source token's `(start, end)` in it.
         budget: `[source]`, or None for a method that has none.
         rates: `[source, 2]`, from `Predictor.forecast`, or None if the predictor has none.

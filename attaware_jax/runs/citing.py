@@ -32,5 +32,5 @@ class Citing:
         summary = " ".join(parts)
         given = parts if len(parts) > 1 else summary
         sentences = self.summarizer.cite(document, given, min_share=self.min_share)
-        lacking = unsupported(summary, document)
+        lacking = unsupported(summary, self.summarizer.tokenizer.prose(document).text)
         return Cited(summary, sentences, lacking, doubts(lacking, sentences))

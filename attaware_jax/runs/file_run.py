@@ -100,8 +100,7 @@ class FileRun:
             "steering": self._steering.for_all_rows(),
         }
         with closing(RunOutput(path, layout, count, cluster, overwrite)) as output:
-            read = self.digest, self._table.name, self._table.encoding
-            settings["input"] = migrations.input_digest(output.record, *read)
+            settings["input"] = migrations.input_digest(output.record, self.digest, self._table)
             output.check(output.record.get("settings", {}) | settings)  # Before the slow loading.
             worker, decoding, notes = start(output.record)
             output.check(settings | decoding)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from attaware_jax.checking.sentence import Sentence
+from attaware_jax.checking.sentence import Sentence, Source
 from attaware_jax.methods.options import Options
 from attaware_jax.summarize.summary import Summary
 
@@ -11,6 +11,7 @@ Record = dict[str, Any]
 
 _FIELDS = ("id", "summary", "tokens", "tokens_cut", "hit_cap", "warnings", "error")
 _STEERED = ("length_asked", "length_reached", "unsupported")
+_NEWER = ("unsupported", "document")
 _CITED = ("unsupported", "sentences")
 
 
@@ -29,18 +30,24 @@ class Cited(NamedTuple):
 
 
 def of_summaries(
-    options: Options, is_steered: bool, n_best: int | None, bullets: bool, record: Record
+    options: Options,
+    is_steered: bool,
+    n_best: int | None,
+    bullets: bool,
+    record: Record,
+    is_extracted: bool,
 ) -> Form:
-    is_checked = (
-        not record or "unsupported" in record["settings"]["fields"]
-    )  # A file keeps its columns.
-    names = _STEERED * is_steered + ("unsupported",) * is_checked + _CITED * options.cite
+    names = _STEERED * is_steered + ("unsupported",) + _CITED * options.cite
+    names += ("document",) * (options.cite and is_extracted)  # What the sources' spans count in.
+    if record:  # A file keeps its columns.
+        names = tuple(n for n in names if n in record["settings"]["fields"] or n not in _NEWER)
     asked = list(dict.fromkeys(names))
 
     def values(summary: Summary) -> Record:
         found = {name: getattr(summary, name) for name in asked}
         return found | {
             "summary": summary.bullets if bullets else summary.text,
+            "document": getattr(summary.document, "texts", summary.document),
             "tokens": len(summary.tokens),
             "tokens_cut": summary.tokens_cut,
             "hit_cap": summary.hit_cap,
@@ -66,7 +73,13 @@ def _written(sentences: Sequence[Sentence]) -> list[Record]:
         {
             "text": each.text,
             "support": round(each.support, 3),
-            "sources": [vars(one) | {"share": round(one.share, 3)} for one in each.sources],
+            "sources": list(map(_source, each.sources)),
         }
         for each in sentences
     ]
+
+
+def _source(source: Source) -> Record:
+    written = vars(source) | {"share": round(source.share, 3)}
+    is_alone = source.name is None
+    return {k: v for k, v in written.items() if not (is_alone and k in ("part", "name"))}

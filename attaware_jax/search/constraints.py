@@ -72,6 +72,15 @@ class BanAfterFirst(PlugIn):
         return _ban(log_probs, self.token, step.t > 1)
 
 
+class Suppress(PlugIn):
+    """Bans the tokens where `is_banned`, `[document, vocab]`, is true: `suppress_tokens`."""
+
+    is_banned: Bool[ArrayLike, "#document vocab"]
+
+    def __call__(self, log_probs: LogProbs, step: Step) -> LogProbs:
+        return jnp.where(jnp.asarray(self.is_banned)[:, None], -jnp.inf, log_probs)
+
+
 class ForceFirst(PlugIn):
     """Forces `token` at the first step, at no cost: `forced_bos_token_id`."""
 

@@ -25,6 +25,7 @@ class Kind(IntFlag):
     CLOSING_MARK = auto()
     ABBREVIATION = auto()
     LETTER = auto()
+    OPENS_NAME = auto()  # Or a number.
     END = auto()
     FIRST_END = auto()
 
@@ -38,6 +39,7 @@ _PATTERNS = {
     Kind.CLOSING_MARK: r"[\"'’”)\]]+",
     Kind.ABBREVIATION: rf" ([A-Za-z]|{ABBREVIATIONS})",
     Kind.LETTER: r"[A-Za-z]",
+    Kind.OPENS_NAME: r" ?[A-Z0-9].*",
 }
 
 

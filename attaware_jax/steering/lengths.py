@@ -15,7 +15,7 @@ from attaware_jax.ranking import NearLength, NoPadding, Ranker
 from attaware_jax.search.kinds import Kind
 from attaware_jax.search.length import LengthRule, OfferStop
 from attaware_jax.steering.request import Request
-from attaware_jax.text.sentences import Unit, sentence_spans
+from attaware_jax.text.sentences import Unit
 from attaware_jax.validation import Count, check_value
 
 _NEARNESS = 50.0  # As much as expected overlap, so a miss of 1 % costs a point of it.
@@ -70,7 +70,7 @@ def sized(request: Request, budget: Budget, own_length: float) -> Budget:
     """An edited budget at the length to aim for. A predicted one may not outrun its source."""
     is_predicted = request.method.budget != "oracle" and request.given_budget is None
     most = request.size if is_predicted and request.method.length_rule else math.inf
-    target = request.target_tokens or min(own_length, most)
+    target = request.target_tokens or min(own_length * request.stretch**is_predicted, most)
     return budget if target == budget.sum() else with_length(budget, target)
 
 
@@ -92,9 +92,5 @@ def _rule(request: Request, count: float, unit: Unit) -> LengthRule:
 
 
 def _sentences_read(request: Request) -> int:
-    read = request.source.spans[request.source.spans[:, 1] > 0]
-    first = read.min(initial=len(request.text))
-    starts = [
-        first + start for start, _ in sentence_spans(request.text[first : read.max(initial=0)])
-    ]
-    return max(len(np.unique(np.searchsorted(starts, read[:, 1]))), 1)
+    owners = request.prose.sentence_of(request.source.spans)
+    return max(len(np.unique(owners[owners >= 0])), 1)

@@ -1,4 +1,4 @@
-"""All that is asked for one window of one document."""
+"""All that is asked for one search of one document."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,6 +8,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 
 from attaware_jax.budgets.edits import Budget
+from attaware_jax.data.encoded_document import EncodedDocument
 from attaware_jax.methods.builders import token_kinds
 from attaware_jax.methods.options import Options
 from attaware_jax.methods.table import Method
@@ -16,6 +17,7 @@ from attaware_jax.models.tokenizer import Tokenized, Tokenizer
 from attaware_jax.ranking import Ranker, weighted
 from attaware_jax.search import Constraint, TokenKinds
 from attaware_jax.steering.styles import Blend
+from attaware_jax.text.prose import Prose, overlapping
 from attaware_jax.text.sentences import Span, Unit
 
 
@@ -29,16 +31,16 @@ class Request:
     named: Mapping[str, Any]
     method: Method
     styles: Blend
-    text: str
-    source: Tokenized
-    states: Float[np.ndarray, "source width"] | None = None  # They spare the encoder.
-    is_window: bool = False
-    is_excerpt: bool = False  # The source holds only the passages on a topic,
-    is_unanswered: bool = False  # and there are none.
+    prose: Prose
+    source: Tokenized  # Its spans count in the text as it was given.
+    encoded: EncodedDocument | None = None
+    is_one_of_many: bool = False
+    is_unanswered: bool = False  # No passage bears on the question.
     notes: tuple[str, ...] = ()  # Warnings for the summary.
 
     reference: str | None = None
     given_budget: Budget | None = None
+    stretch: float = 1  # Of a predicted length.
     edits: tuple[Callable[[Budget], Budget], ...] = ()
     target: tuple[float, Unit] | None = None  # The length to aim for, if not the budget's own,
     target_tokens: float | None = None  # and about how many tokens that is.
@@ -50,6 +52,14 @@ class Request:
     # Their arrays have one row.
     offers: tuple[Constraint, ...] = ()
     constraints: tuple[Constraint, ...] = ()
+
+    @property
+    def text(self) -> str:
+        return self.prose.original
+
+    @property
+    def states(self) -> Float[np.ndarray, "source width"] | None:
+        return self.encoded.states_for(self.source.tokens) if self.encoded else None
 
     @property
     def size(self) -> int:
@@ -67,8 +77,7 @@ class Request:
 
     def covered(self, spans: Sequence[Span]) -> Bool[np.ndarray, " source"]:
         """Which tokens' characters overlap any of the spans."""
-        (starts, ends), tokens = np.array(spans, int).reshape(-1, 2).T, self.source.spans
-        return ((tokens[:, :1] < ends) & (tokens[:, 1:] > starts) & (tokens[:, 1:] > 0)).any(axis=1)
+        return overlapping(self.source.spans, spans)
 
     def with_method(self, **changes: Any) -> "Request":
         """A wish changes only the settings that the caller has left open."""

@@ -18,26 +18,20 @@ from attaware_jax.models.padding import capacity_for
 from attaware_jax.ranking import KeepsFocus, KeepsLead
 from attaware_jax.search import ForcePrefix
 from attaware_jax.search.openings import Propose
-from attaware_jax.steering.about import about
 from attaware_jax.steering.banned_words import ban_words
 from attaware_jax.steering.lengths import length
 from attaware_jax.steering.request import Request
+from attaware_jax.text.joined import parts_at
 from attaware_jax.text.phrases import find_spans, holds
-from attaware_jax.text.sentences import sentence_spans, unwrapped
-from attaware_jax.text.words import are_words
+from attaware_jax.text.words import are_words, has_word
 from attaware_jax.validation import is_many, listed
 
+ALL_AVOIDED = "All of the document is avoided. Avoid a shorter span."
 NO_FOCUS_LEFT = "The focus is avoided too, or is blank. Change one of them."
 _FOCUS_BIAS, _FOCUS_BETA = 2.0, 30.0
+_LATEST_BIAS = 2.0  # Over the oldest text. At 1, an overturned decision was still written.
 _SENTENCES, _BEGINNING, _OWN_TOKENS = 4, 4, 16
 _MOST_BANNED_CHARACTERS = 5000
-
-
-class AllAvoidedError(AttawareError):
-    def __init__(
-        self, message: str = "All of the document is avoided. Avoid a shorter span."
-    ) -> None:
-        super().__init__(message)
 
 
 def steer(request: Request, steering: Mapping[str, Any]) -> Request:
@@ -71,13 +65,13 @@ def checked_budget(values: Any, source_length: int) -> edits.Budget:
 
 
 def avoid(request: Request, wanted: Any) -> Request:
-    """Hidden from cross attention, as a budget alone only punishes."""
-    avoided = request.covered(find_spans(unwrapped(request.text), wanted, "avoid"))
+    """What was read all the same is hidden from cross attention, as a budget only punishes."""
+    avoided = request.covered(find_spans(request.prose, wanted, "avoid"))
     strength = request.options.avoid_strength
     if not (strength and avoided.any()):
         return request
     if strength >= 1 and avoided[content(request)].all():
-        raise AllAvoidedError
+        raise AttawareError(ALL_AVOIDED)
     return replace(
         request.with_terms(without=(KeepsLead,)),
         avoided=avoided,
@@ -88,24 +82,21 @@ def avoid(request: Request, wanted: Any) -> Request:
 
 def focus(request: Request, wanted: Any) -> Request:
     """More attention and budget, and an offer of its first tokens where a sentence ends."""
-    text, strength = unwrapped(request.text), request.options.focus_strength
-    spans, source = find_spans(text, wanted, "focus"), request.source
+    spans, strength = find_spans(request.prose, wanted, "focus"), request.options.focus_strength
     focused = request.covered(spans) & ~request.avoided
-    if not (spans and strength) or (request.is_window and not focused.any()):
+    if not (spans and strength) or (request.is_one_of_many and not focused.any()):
         return request
     if not focused.any():
-        if request.is_excerpt:
-            raise AttawareError("The focus lies outside the passages on about=. Give one of them.")
-        if source.cut and min(spans)[0] >= source.spans.max():
+        if not request.covered(spans).any() and has_word(request.prose.only(spans).text):
             raise AttawareError(
-                "The focus lies in the part of the document that is cut. "
-                "Pass windows=True (--windows) to read all of it."
+                "The focus lies in a part of the document that is not read. "
+                "Pass windows=True (--windows), and no budget array."
             )
         raise AttawareError(NO_FOCUS_LEFT)
     if request.method.is_guided:
         request = request.with_method(beta=max(request.method.beta or 0, _FOCUS_BETA))
     edit = partial(edits.toward, focused=focused, is_content=content(request), strength=strength)
-    sentences = _focused_sentences(request, text, focused)
+    sentences = _focused_sentences(request, focused)
     return replace(
         request.with_terms((FAULT / 10, KeepsFocus()), without=(KeepsLead,)),
         bias=_biased(request, focused, _FOCUS_BIAS * strength),
@@ -113,6 +104,18 @@ def focus(request: Request, wanted: Any) -> Request:
         focus=tuple(sentences),
         offers=(*request.offers, _proposal(request, sentences, min(strength - 1, 0) * 8)),
     )
+
+
+def toward_the_latest(request: Request) -> Request:
+    """A later text may overturn an earlier one, so its words get more attention and budget."""
+    is_content, parts = content(request), parts_at(request.text, request.source.spans[:, 0])
+    if not is_content.any() or not (spread := np.ptp(parts[is_content])):
+        return request
+    tilt = _LATEST_BIAS * is_content * (parts - parts[is_content].mean()) / spread
+    request = replace(request, bias=tilt.astype(np.float32))
+    if isinstance(request.named.get("budget", ""), str):
+        return replace(request, edits=(*request.edits, partial(edits.tilted, tilt=tilt)))
+    return request
 
 
 def ban(request: Request, given: Any) -> Request:
@@ -126,9 +129,8 @@ def ban(request: Request, given: Any) -> Request:
         )
     if not words:
         return request
-    spans, generation = request.source.spans, request.model.generation
-    read = request.text[spans[spans[:, 1] > 0].min(initial=len(request.text)) : spans.max()]
-    banned = ban_words(request.tokenizer, generation.end_tokens, tuple(words), read)
+    tokenizer, end_tokens = request.tokenizer, request.model.generation.end_tokens
+    banned = ban_words(tokenizer, end_tokens, tuple(words), tokenizer.decode(request.source.tokens))
     return replace(request, banned=tuple(words), constraints=(*request.constraints, banned))
 
 
@@ -150,9 +152,8 @@ def start_with(request: Request, given: Any) -> Request:
     return replace(request, constraints=(*request.constraints, ForcePrefix(tokens)))
 
 
-# In this order. `style` is not here, as it chooses the settings that a request starts from.
+# In this order. `style` and `about` choose the settings and the source that a request starts from.
 WISHES: dict[str, Callable[[Request, Any], Request]] = {
-    "about": about,
     "budget": budget,
     "avoid": avoid,
     "focus": focus,
@@ -171,15 +172,12 @@ def _biased(request: Request, where: Bool[np.ndarray, " source"], amount: float)
 
 
 def _focused_sentences(
-    request: Request, text: str, focused: Bool[np.ndarray, " source"]
+    request: Request, focused: Bool[np.ndarray, " source"]
 ) -> dict[str, Bool[np.ndarray, " source"]]:
     """The first few that the focus touches and that are not avoided, with their tokens."""
-    places = request.source.spans
-    first, last = places[places[:, 1] > 0][[0, -1], [0, 1]]
-    spans = ((first + start, first + end) for start, end in sentence_spans(text[first:last]))
-    masks = ((" ".join(text[a:b].split()), request.covered([(a, b)])) for a, b in spans)
-    wanted = [(s, m) for s, m in masks if (focused & m).any() and not (request.avoided & m).any()]
-    return dict(wanted[:_SENTENCES])
+    prose, owners = request.prose, request.prose.sentence_of(request.source.spans)
+    numbers = np.setdiff1d(owners[focused], owners[request.avoided | (owners < 0)])
+    return {prose.text[slice(*prose.sentences[n])]: owners == n for n in numbers[:_SENTENCES]}
 
 
 def _proposal(

@@ -12,15 +12,18 @@ from attaware_jax.checking.trace import Pass
 from attaware_jax.errors import AttawareError
 from attaware_jax.methods.options import MethodSettings, Options
 from attaware_jax.ranking.hypothesis import Hypothesis
+from attaware_jax.selection import Salient
+from attaware_jax.selection.document import passages_of
 from attaware_jax.steering.lengths import cap_for
 from attaware_jax.summarize.cautions import cautions
 from attaware_jax.summarize.decoding import Outcome
 from attaware_jax.summarize.keywords import Keywords
 from attaware_jax.summarize.summary import Origin, Summary
+from attaware_jax.text.grounding import unsupported
 
 
 def assemble(parts: Sequence[Outcome]) -> Summary:
-    """There is a part for each window of the document that was read."""
+    """A long summary of a long document has several parts."""
     if not all(each.hypotheses for each in parts):
         raise AttawareError(
             "No hypothesis finished: the constraints ban every token, or the model gave NaN. "
@@ -44,11 +47,13 @@ def assemble(parts: Sequence[Outcome]) -> Summary:
         source_spans=np.concatenate([each.source.spans for each in passes]),
         length_asked=int(request.named["length"]) if "length" in request.named else None,
         length_unit=request.options.length_unit,
+        read=tuple(p for each in passes for p in passages_of(request.prose, each.source.spans)),
+        unsupported=unsupported(hypotheses[0].text, request.prose.text),
         _origin=Origin(request.model.fingerprint, passes, _settings(parts)),
     )
     warnings = list(cautions(request, summary))
     if request.options.cite:
-        citations = Citations(request.model, request.tokenizer, request.text)
+        citations = Citations(request.model, request.tokenizer, request.prose)
         summary._origin.sentences = citations.of_own(passes, [each.states for each in parts])
         warnings += doubts(summary.unsupported, summary.sentences)
     return replace(summary, warnings=tuple(dict.fromkeys(warnings)))
@@ -66,11 +71,13 @@ def _settings(parts: Sequence[Outcome]) -> dict[str, Any]:
     settings |= {name: getattr(options, name) for name in Options.__annotations__}
     settings |= {name: getattr(method, name) for name in MethodSettings.__annotations__}
     del settings["num_beams"]
+    is_salient = method.windows and settings["about"] is None
     return settings | {
         "method": request.named.get("method", options.method),
         "budget": method.budget if request.given_budget is None else request.given_budget,
         "max_length": max(cap_for(each.request, _pass(each).budget) for each in parts),
         "ranker": method.ranker,
+        "selector": settings["selector"] or (Salient() if is_salient else None),
         "instruction": request.tokenizer.instruction or None,
     }
 

@@ -15,7 +15,7 @@ _CHARACTERS_NAMED = 12
 
 def cautions(request: Request, summary: Summary) -> Iterator[str]:
     if request.is_unanswered:
-        yield "Nothing in the document was found to bear on about=. Try its own words."
+        yield "Nothing in the document was found to bear on about=. Ask in other words."
         return
     yield from _of_the_document(request, summary)
     yield from _of_the_request(request, summary)
@@ -23,7 +23,7 @@ def cautions(request: Request, summary: Summary) -> Iterator[str]:
 
 
 def _of_the_document(request: Request, summary: Summary) -> Iterator[str]:
-    if warning := misread(request.text):
+    if warning := misread(request.prose.original):
         yield warning
     tokens, spans = summary.source_tokens, summary.source_spans
     is_unknown = tokens == request.tokenizer.unknown_token
@@ -43,7 +43,9 @@ def _of_the_document(request: Request, summary: Summary) -> Iterator[str]:
 def _of_the_request(request: Request, summary: Summary) -> Iterator[str]:
     size, cut, cap = request.size, request.source.cut, request.longest_cap
     yield from request.notes
-    if cut and not request.is_excerpt:
+    if cut and "selector" in request.named:
+        yield f"The selector chose {cut:,} tokens more than fit, which were cut. Choose fewer."
+    elif cut:
         yield (
             f"The last {cut:,} of the document's {size + cut:,} tokens were cut, "
             f"as the model reads {size:,}. Pass windows=True (--windows) to read all of it."
@@ -53,12 +55,12 @@ def _of_the_request(request: Request, summary: Summary) -> Iterator[str]:
             f"The document has {size} tokens, fewer than min_length ({least}), "
             "so the summary may invent facts. Lower min_length."
         )
-    if request.is_window:
+    if request.is_one_of_many:
         if (
             "max_length" in request.named
             and max(summary.length_asked or 0, summary.length()) >= cap
         ):
-            yield f"max_length ({cap}) caps each window's part, not the whole. Lower length."
+            yield f"max_length ({cap}) caps each part, not the whole. Lower length."
     elif summary.budget is not None and round(wanted := float(summary.budget.sum())) >= cap:
         yield f"The budget asks for {wanted:.0f} tokens, but the cap is {cap}."
 

@@ -201,7 +201,7 @@ def _ranked(batch: _Batch, key: Key, searched: Hypotheses | None) -> Outcome:
     if method.samples_compete and method.budget in (None, "samples"):
         least = EARLIEST * budget.sum() if budget is not None and method.length_rule else 0
         hypotheses += [each for each in samples if len(each.tokens) >= least]
-    source = request.text, request.source.spans
+    source = request.prose.text, request.prose.from_original(request.source.spans)
     context = Context(*source, budget, rates, samples, length, unit, request.focus)
     return Outcome(
         request, context, rank(method.ranker, hypotheses, context), batch.states.get(key)

@@ -11,6 +11,7 @@ from attaware_jax.errors import AttawareError
 from attaware_jax.methods.options import MethodName, MethodSettings, Options, Stopping
 from attaware_jax.methods.table import METHODS, Method
 from attaware_jax.ranking import Ranker
+from attaware_jax.selection import Selector
 from attaware_jax.steering.wishes import WISHES
 from attaware_jax.text.phrases import is_span
 from attaware_jax.text.sentences import Unit
@@ -18,7 +19,7 @@ from attaware_jax.validation import Beams, check_value, from_keywords, is_many
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_BY_DOCUMENT = (*WISHES, "style", "reference")
+_BY_DOCUMENT = (*WISHES, "about", "style", "reference")
 
 
 class Keywords(TypedDict, total=False):
@@ -35,6 +36,7 @@ class Keywords(TypedDict, total=False):
         start_with: The summary's first words.
         num_beams: transformers' name for `beams`.
         instruction: What a chat model or T5 is told to do with each document.
+        selector: `selector(document)` gives the spans that the model reads.
         ranker: `ranker(hypotheses, context)` gives a score for each, and the highest wins.
         reward: `reward(T, Z)` on arrays, in place of the paper's length reward.
         scorer: Makes your own `search.Scorer` from a batch's budgets, `[document, source]`.
@@ -51,6 +53,7 @@ class Keywords(TypedDict, total=False):
     start_with: str | Iterable[str | None] | None
     num_beams: int | None
     instruction: str | None
+    selector: Selector | None
     ranker: Ranker | None
     reward: Callable[[Any, Any], Any] | None
     scorer: Callable[[Any], Any] | None
@@ -75,7 +78,7 @@ class Keywords(TypedDict, total=False):
     length_unit: Unit
     focus_strength: float
     avoid_strength: float
-    windows: bool
+    windows: bool | None
     cite: bool
 
 

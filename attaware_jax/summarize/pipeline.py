@@ -18,10 +18,9 @@ from attaware_jax.scheduler.encoding import encode
 from attaware_jax.scheduler.plan import default_batch_size, every_plan
 from attaware_jax.scheduler.scheduler import Scheduler
 from attaware_jax.steering.loops import usual_loops
-from attaware_jax.steering.repair import repair
+from attaware_jax.steering.reading import parts_of
+from attaware_jax.steering.repair import repair, without_names
 from attaware_jax.steering.request import Request
-from attaware_jax.steering.windows import parts_of
-from attaware_jax.steering.wishes import ban
 from attaware_jax.summarize.assembly import assemble
 from attaware_jax.summarize.decoding import Outcome, decode
 from attaware_jax.summarize.preparing import System
@@ -30,7 +29,7 @@ from attaware_jax.validation import Count, Range, check_value
 
 Result = TypeVar("Result")
 Steered = tuple[Row, Sequence[Mapping[str, Any]]]  # With each system's steering for it.
-Part = tuple[int, int]  # A system, and which of its windows.
+Part = tuple[int, int]  # A system, and which part of its summary.
 
 _FIRST_CHUNK = 256  # A large batch's first chunks are smaller, so that the device starts at once.
 _MOST_TO_WARM_UP = 16_384
@@ -87,7 +86,7 @@ class Pipeline:
             [request] = self._prepare(Row("", None, made_up, "It rains.", {}), steering).values()
             # With a budget so short that it cannot raise the length cap.
             request = replace(request, target_tokens=request.target_tokens or 8)
-            for each in [request, *[ban(request, "snow")] * request.method.repairs]:
+            for each in [request, *[without_names(request, ["Snow"])] * request.method.repairs]:
                 list(decode(scheduler, {number: {(0, 0): each} for number in range(plan.slots)}))
             for length in (each for each in lengths if each <= plan.source_length):
                 rows = [sources[length]] * plan.rows
@@ -115,7 +114,9 @@ class Pipeline:
         """Documents that need a repair wait for the others, and are then searched together."""
         waiting, repairs = {}, {}
         for number, outcomes in decoded:
-            each_part = ((part, repair(o.request, o.hypotheses)) for part, o in outcomes.items())
+            each_part = (
+                (part, repair(o.request, o.hypotheses, o.context)) for part, o in outcomes.items()
+            )
             if again := {part: request for part, request in each_part if request}:
                 waiting[number], repairs[number] = outcomes, again
             else:

@@ -5,17 +5,16 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-import numpy as np
-
 from attaware_jax.data.limits import checked_text
 from attaware_jax.data.rows import Row
 from attaware_jax.errors import AttawareError, warn
 from attaware_jax.methods.table import Method, resolve
 from attaware_jax.models.model import Model
-from attaware_jax.models.tokenizer import Tokenized, Tokenizer
+from attaware_jax.models.tokenizer import Tokenizer
 from attaware_jax.steering.request import Request
 from attaware_jax.steering.styles import AnyPredictor, Blend, blend
 from attaware_jax.summarize.keywords import options_of
+from attaware_jax.text.prose import Prose
 from attaware_jax.text.words import has_word
 from attaware_jax.validation import check_type, check_value
 
@@ -40,7 +39,7 @@ class System:
         self._default: Blend = () if predictor is None else ((predictor, 1.0),)
         self._method, self._options = options_of(keywords)
         given = {k: v for k, v in keywords.items() if v is not None and k not in steering}
-        for name in given.keys() & {"ranker", "reward", "scorer", "constraints"}:
+        for name in given.keys() & {"selector", "ranker", "reward", "scorer", "constraints"}:
             kinds = (Callable, list, tuple) if name == "constraints" else Callable
             check_type(name, given[name], kinds, "a function")
         own = {name: value for name, value in self._method.named().items() if name != "budget"}
@@ -48,7 +47,7 @@ class System:
         if check_value("instruction", given.get("instruction"), str | None) is not None:
             tokenizer = _instructed(tokenizer, given["instruction"])
         self._tokenizer = tokenizer
-        self._nothing = tokenizer.tokenize("")
+        self._nothing = tokenizer.prose(""), tokenizer.tokenize("")
         self.usual = self._request(steering)
         self._warn(self.usual)
 
@@ -68,10 +67,16 @@ class System:
             # Here, so that a token without an embedding is this row's fault.
             self._tokenizer.targets(reference)
         request = self._request(steering)
-        read = self._tokenizer.read if request.method.normalises else self._tokenizer.tokenize
-        source = read(text := row.document or "")
-        states = states_for(row, source)
-        return replace(request, text=text, source=source, states=states, reference=reference)
+        tokenizer, prose = self._tokenizer, self._tokenizer.prose(row.document or "")
+        if request.method.normalises:
+            source = tokenizer.read(prose)
+        else:
+            written = Prose.as_written(prose.original)
+            source = tokenizer.tokenize(written.text)
+            source = source._replace(spans=written.to_original(source.spans))
+        return replace(
+            request, prose=prose, source=source, encoded=row.encoded, reference=reference
+        )
 
     def _request(self, steering: Mapping[str, Any]) -> Request:
         named = self._named | {k: v for k, v in steering.items() if v is not None}
@@ -80,7 +85,7 @@ class System:
             styles = blend(named["style"], self._model, self._allow_other_model)
         method = self._resolved(named, styles[0][0] if styles else None)
         parts = self._model, self._tokenizer, self._options
-        return Request(*parts, named, method, styles, "", self._nothing)
+        return Request(*parts, named, method, styles, *self._nothing)
 
     def _resolved(self, named: Mapping[str, Any], predictor: AnyPredictor | None) -> Method:
         is_given = not isinstance(named.get("budget", ""), str)
@@ -121,9 +126,3 @@ def text_of(row: Row, model: Model) -> str:
     if row.encoded and row.encoded.encoder != model.identity:
         raise AttawareError("Another model or precision encoded this. Encode it again.")
     return row.document
-
-
-def states_for(row: Row, source: Tokenized) -> np.ndarray | None:
-    """An encoded document's, if they are those of these tokens."""
-    is_same = row.encoded and np.array_equal(row.encoded.source_tokens, source.tokens)
-    return row.encoded.states if row.encoded and is_same else None

@@ -22,6 +22,7 @@ from attaware_jax.models.model import Model
 from attaware_jax.models.tokenizer import Tokenizer
 from attaware_jax.ranking.hypothesis import Hypothesis
 from attaware_jax.scheduler.encoding import states_of
+from attaware_jax.selection import read
 from attaware_jax.steering.styles import AnyPredictor
 from attaware_jax.summarize import calls
 from attaware_jax.summarize.explaining import Reader
@@ -260,7 +261,7 @@ class Summarizer:
             with blaming(None if table.is_one_document else number):
                 texts.append(text_of(row._replace(encoded=None), self.model))
         for text in texts:
-            tokens, cut, spans = source = self.tokenizer.read(text)
+            tokens, cut, spans = source = read(self.tokenizer, text)
             states = states_of(self.model, self.tokenizer, source)
             encoded.append(EncodedDocument(cut, tokens, states, self.model.identity, text, spans))
         return encoded[0] if table.is_one_document else encoded
@@ -338,8 +339,7 @@ class Summarizer:
             raise AttawareError("Give one Summary alone, or one document with its options.")
         if summary._origin.model != self.model.fingerprint:
             raise AttawareError("Another model wrote this summary. Explain it with that one.")
-        is_whole = len(summary._origin.passes) == 1 and not summary.settings["about"]
-        document = encoded or (self.encode(summary.document) if is_whole else summary.document)
+        document = encoded or summary.document
         reader, beam = Reader(self.model, self.tokenizer, document), None
         if check_value("baseline", baseline, bool):
             with quietly():

@@ -3,7 +3,6 @@
 import pickle
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,8 +13,9 @@ from attaware_jax.checking.trace import Pass
 from attaware_jax.display.page import Explanation
 from attaware_jax.errors import AttawareError
 from attaware_jax.ranking.hypothesis import Hypothesis
-from attaware_jax.text.grounding import unsupported
-from attaware_jax.text.sentences import Unit, listed_sentences
+from attaware_jax.selection import Passage
+from attaware_jax.text.prose import listed_sentences
+from attaware_jax.text.sentences import Unit
 
 _NO_SPANS = np.zeros((0, 2), np.int32)
 
@@ -43,7 +43,8 @@ class Summary(Hypothesis):
     """The winning hypothesis, and how it came about. Displays itself in Jupyter and Colab.
 
     Attributes:
-        tokens_cut: How many of the document's tokens did not fit the model's window.
+        tokens_cut: How many of the document's tokens were cut off at the model's window: 0 unless
+            `windows` is false.
         warnings: What the reader should know about this summary, in plain words.
         source_tokens: The token ids that the model read, special ones included.
         budget: The attention allowed for each source token; None for plain beam search.
@@ -51,6 +52,8 @@ class Summary(Hypothesis):
         document: The text that was summarised.
         source_spans: For each source token, its `(start, end)` in `document`; empty for a
             special token.
+        read: The passages that the model read, in its order of reading.
+        unsupported: The numbers and names in the summary that the document lacks.
         length_asked: The `length` that was asked for, if any.
         length_unit: What `length_asked` and `length_reached` count.
     """
@@ -64,6 +67,8 @@ class Summary(Hypothesis):
     source_spans: Int[np.ndarray, "source 2"] = field(default_factory=_NO_SPANS.copy, repr=False)
     length_asked: int | None = None
     length_unit: Unit = field(default="tokens", repr=False)
+    read: tuple[Passage, ...] = field(default=(), repr=False)
+    unsupported: tuple[str, ...] = field(default=(), repr=False)
     _origin: Origin = field(default_factory=Origin, repr=False)
 
     @property
@@ -80,11 +85,6 @@ class Summary(Hypothesis):
     def bullets(self) -> str:
         """The text as a Markdown list, with a sentence to each line."""
         return "\n".join(f"- {each}" for each in listed_sentences(self.text))
-
-    @cached_property
-    def unsupported(self) -> tuple[str, ...]:
-        """The numbers and names in the summary that the document lacks."""
-        return unsupported(self.text, self.document)
 
     @property
     def sentences(self) -> tuple[Sentence, ...]:

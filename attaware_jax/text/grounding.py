@@ -7,13 +7,13 @@ from functools import lru_cache
 import numpy as np
 from jaxtyping import Int
 
-from attaware_jax.text.sentences import sentence_spans, split_sentences, unwrapped
-from attaware_jax.text.words import FUNCTION_WORD, WORD, stem
+from attaware_jax.text.sentences import split_sentences
+from attaware_jax.text.words import WORD, content_stems, stem
 
 _SAID = 0.6  # Of a sentence's words. Its names alone can be half of them.
 _SHORT_SOURCE = 128  # Tokens.
 _GREETING = 4  # Words. So short a sentence holds no fact.
-_OPENERS = re.compile(
+OPENERS = re.compile(
     "a|after|an|and|as|at|before|but|by|for|from|her|his|however|if|in|it|its|last|meanwhile|now|"
     "of|on|since|that|the|their|then|this|to|when|while|with"
 )
@@ -27,9 +27,8 @@ def unsupported(summary: str, source: str) -> tuple[str, ...]:
         for index, word in enumerate(words):
             is_name = word[0].isupper()
             if index == 0:
-                is_name &= "".join(words[1:2])[:1].isupper() and not _OPENERS.fullmatch(
-                    word.lower()
-                )
+                is_followed = "".join(words[1:2])[:1].isupper()
+                is_name &= is_followed and not OPENERS.fullmatch(word.lower())
             if (is_name or word[0].isdigit()) and _plain(word) not in known:
                 found.append(word)
     return tuple(dict.fromkeys(found))
@@ -37,7 +36,7 @@ def unsupported(summary: str, source: str) -> tuple[str, ...]:
 
 def share_found(sentence: str, source: str) -> float:
     """Of its words that carry facts, the share that the source has, with any ending."""
-    words = [stem(word) for word in WORD.findall(sentence) if not FUNCTION_WORD.fullmatch(word)]
+    words = content_stems(sentence)
     return sum(map(_stems(source).__contains__, words)) / len(words) if words else 1.0
 
 
@@ -54,8 +53,7 @@ def skipped_lead(summary: str, text: str, spans: Int[np.ndarray, "source 2"]) ->
         or text[read.max() :].strip()
     ):
         return ""
-    sentences = (text[start:end] for start, end in sentence_spans(unwrapped(text)))
-    facts = [each for each in sentences if len(each.split()) > _GREETING]
+    facts = [each for each in split_sentences(text) if len(each.split()) > _GREETING]
     said = [says(summary, each) for each in facts]
     return facts[0] if any(said) and not said[0] else ""
 

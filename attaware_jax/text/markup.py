@@ -13,11 +13,11 @@ _KINDS = {
 }
 _WARNINGS = {
     "markup": "The document is HTML or XML, and the model reads its tags, styles and scripts as "
-    "words. Take the text out first, as BeautifulSoup(page).get_text() does.",
+    "words. Give it as a file that ends in .html, or pass --format html.",
     "mail": "The document is a raw e-mail, and the model reads its headers and encoded parts as "
-    "words. Take the body out first, as Python's email package does.",
+    "words. Give it as a file that ends in .eml, or pass --format eml.",
     "name": "The document is only the name of a file or a page, and that is what was summarised. "
-    "Give its text, such as Path(name).read_text().",
+    "Give its text, or a file as Path(name).",
 }
 
 

@@ -2,13 +2,15 @@
 
 import re
 import unicodedata
-from bisect import bisect_right
 from difflib import get_close_matches
 from numbers import Integral
 from typing import Any
 
+import numpy as np
+
 from attaware_jax.errors import AttawareError
-from attaware_jax.text.sentences import Span, sentence_spans
+from attaware_jax.text.prose import Prose, overlapping
+from attaware_jax.text.sentences import Span
 from attaware_jax.validation import is_many, listed, shown
 
 _DEEPEST = 10  # Lists in lists.
@@ -25,12 +27,13 @@ def is_span(value: Any) -> bool:
     )
 
 
-def find_spans(text: str, wanted: Any, role: str, depth: int = 0) -> list[Span]:
+def find_spans(prose: Prose, wanted: Any, role: str, depth: int = 0) -> list[Span]:
     """A phrase stands for every sentence that holds it, and a `(start, end)` span for itself."""
+    text = prose.original
     if wanted is None:
         return []
     if isinstance(wanted, str):
-        return _sentences_with(text, wanted, role)
+        return _sentences_with(prose, wanted, role)
     if is_span(wanted):
         start, end = map(int, wanted)
         if not 0 <= start < end <= len(text):
@@ -41,7 +44,7 @@ def find_spans(text: str, wanted: Any, role: str, depth: int = 0) -> list[Span]:
         return [(start, end)]
     if is_many(wanted) and depth < _DEEPEST:
         parts = listed(f"parts to {role}", wanted)
-        return [span for each in parts for span in find_spans(text, each, role, depth + 1)]
+        return [span for each in parts for span in find_spans(prose, each, role, depth + 1)]
     raise AttawareError(
         f"The {role} holds {shown(wanted)}. Give a phrase, a (start, end) span, or a list of them."
     )
@@ -60,25 +63,19 @@ def spellings(character: str) -> str:
     return next((kin for kin in _ALIKE if character in kin or character.lower() in kin), character)
 
 
-def _sentences_with(text: str, phrase: str, role: str) -> list[Span]:
+def _sentences_with(prose: Prose, phrase: str, role: str) -> list[Span]:
     if not phrase.strip():
         raise AttawareError(f"The {role} phrase is empty. Fill it in or leave it out.")
-    matches = [match.span() for match in re.finditer(_pattern(phrase.strip()), text, re.IGNORECASE)]
-    if not matches:
-        near = _nearest(text, phrase)
+    pattern = re.compile(_pattern(phrase.strip()), re.IGNORECASE)
+    places = np.array([match.span() for match in pattern.finditer(prose.text)])
+    if not len(places):  # It may have been copied with its markup.
+        places = prose.from_original([each.span() for each in pattern.finditer(prose.original)])
+    if not len(places := places[places[:, 1] > 0]):
+        near = _nearest(prose.text, phrase)
         cure = f"Did you mean {near!r}?" if near else "Copy whole words from it, or give a span."
         raise AttawareError(f"The {role} phrase {phrase[:80]!r} is not in the document. {cure}")
-    sentences = sentence_spans(text)
-    starts = [start for start, _ in sentences]
-    return sorted(
-        {
-            (
-                starts[bisect_right(starts, start) - 1],
-                sentences[bisect_right(starts, end - 1) - 1][1],
-            )
-            for start, end in matches
-        }
-    )
+    sentences = prose.to_original(prose.sentences[overlapping(prose.sentences, places)])
+    return [(start, end) for start, end in sentences.tolist()]
 
 
 def _nearest(text: str, phrase: str) -> str | None:

@@ -1,39 +1,37 @@
-"""Sentence ends, found with no model to download."""
+"""Where sentences end within a line."""
 
 import re
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import Literal
+
+import sentencex
 
 Span = tuple[int, int]
 Unit = Literal["tokens", "words", "sentences"]
 
+# A search goes by this list alone, as it cannot look ahead.
 ABBREVIATIONS = (
-    "Mrs?|Ms|Dr|Prof|Rev|St|Mt|Gen|Lt|Col|Sgt|Capt|Sen|Rep|Gov|Jr|Sr|Inc|Co|Corp|No|Fig|al|vs|"
-    "Jan|Feb|Aug|Sept?|Oct|Nov|Dec"
+    "Mrs?|Ms|Dr|Prof|Rev|St|Mt|Gen|Lt|Col|Sgt|Capt|Sen|Rep|Gov|Jr|Sr|Inc|Co|Corp|Ltd|Dept|Ave|No|"
+    "Fig|al|vs|approx|ca|pp|vol|Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sept?|Oct|Nov|Dec"
 )
-_END = re.compile(r"""(?<![.!?])[.!?]+["'’”)\]]*\s+(?=\S)|[。！？]""")
-_ABBREVIATION = re.compile(rf"(?<![\w.])(([A-Za-z]\.)+|({ABBREVIATIONS})\.)$")
+_ABBREVIATED = re.compile(rf"(?<![\w.])(([A-Za-z]\.)+|({ABBREVIATIONS})\.) *$")
 _LONGEST_ABBREVIATION = 16
-_LINE_START = re.compile(r"\n[ \t]*(?=[^\sa-z])")
-_LIST_MARK = re.compile(r"^[ \t]*(?:[-*•]|\d{1,2}[.)])[ \t]+", re.MULTILINE)
-_OPENS_BLOCK = re.compile(r"\s*([-*•#|>]|\(?\w{1,2}[.)]\s|\d+\.\d+\s+[A-Z]|[\w ]{1,20}:\s|$)")
-_WRAP_WIDTHS, _RAGGED = range(40, 121), 0.85
+# sentencex would keep a quotation of any length whole, and refuses half of a surrogate pair.
+_HIDDEN = re.compile("[\"'‘’“”«»\ud800-\udfff]")
+_CLOSING = re.compile(r"""["'’”»)\]]*(\[[^][]{1,20}\])*""")
+# Of one line. The time of sentencex grows faster than its input.
+_STRETCH = re.compile(r".{1,20000}(?: |$)|.{1,20000}", re.MULTILINE)
 
 
 def split_sentences(text: str) -> list[str]:
-    """A line break always ends a sentence. "U.S." and "Mr." never do."""
-    lines = text.splitlines()
-    return [line[start:end] for line in lines for start, end in sentence_spans(line)]
+    return [text[start:end] for start, end in sentence_spans(text)]
 
 
 def sentence_spans(text: str) -> list[Span]:
-    """A line that starts in lower case is taken for wrapped text, and continues its sentence."""
-    borders = {0, len(text), *(match.end() for match in _LINE_START.finditer(text))}
-    for end in _END.finditer(text):
-        stop = end.start() + 1
-        if not _ABBREVIATION.search(text, max(0, stop - _LONGEST_ABBREVIATION), stop):
-            borders.add(end.end())
-    pieces = ((start, text[start:end]) for start, end in pairwise(sorted(borders)))
+    """A line break always ends a sentence. "U.S." and "Mr." never do."""
+    ends = [end for stretch in _STRETCH.finditer(text) for end in _ends(stretch)]
+    pieces = ((start, text[start:end]) for start, end in pairwise([0, *ends]))
     return [
         (start + len(piece) - len(piece.lstrip()), start + len(piece.rstrip()))
         for start, piece in pieces
@@ -41,23 +39,16 @@ def sentence_spans(text: str) -> list[Span]:
     ]
 
 
-def listed_sentences(summary: str) -> list[str]:
-    """Those of a summary that may be wrapped, or a list. Bullets and numbers are left out."""
-    items = _LIST_MARK.split(summary)
-    return [item[start:end] for item in items for start, end in sentence_spans(unwrapped(item))]
-
-
-def unwrapped(text: str) -> str:
-    """Of the same length, with spaces for the line breaks that only keep to a margin."""
-    lines = text.split("\n")
-    width = max(len(line.rstrip()) for line in lines)
-    if width not in _WRAP_WIDTHS:
-        return text
-
-    def ending(line: str, after: str) -> str:
-        if _OPENS_BLOCK.match(after):
-            return "\n"
-        is_full = len(line.rstrip()) + 1 + len(after.split()[0]) > _RAGGED * width
-        return " " if is_full else "\n"
-
-    return "".join(line + ending(line, after) for line, after in pairwise(lines)) + lines[-1]
+def _ends(stretch: re.Match[str]) -> Iterator[int]:
+    found = sentencex.get_sentence_boundaries("en", _HIDDEN.sub(" ", line := stretch[0]))
+    pieces = [(each["start_index"], each["text"]) for each in found if each["text"].strip()]
+    firsts = [piece.lstrip()[0] for _, piece in pieces]
+    is_cased = sum(map(str.isupper, firsts)) > sum(map(str.islower, firsts))
+    for (start, piece), following in zip(pieces, firsts[1:], strict=False):
+        end = start + len(piece.rstrip())
+        is_abbreviated = _ABBREVIATED.search(line, max(end - _LONGEST_ABBREVIATION, 0), end)
+        is_numbering = line[:end].strip(" .").isdigit() if start == 0 else False
+        if not (is_abbreviated or is_numbering or (is_cased and following.islower())):
+            closing = _CLOSING.match(line, end)
+            yield stretch.start() + (closing.end() if closing else end)
+    yield stretch.end()

@@ -1,8 +1,10 @@
 """Words and numbers, and the English words that carry grammar and no facts."""
 
 import re
+from functools import lru_cache
 
 import numpy as np
+import Stemmer
 from jaxtyping import Bool, Int
 
 WORD = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+")
@@ -11,12 +13,17 @@ FUNCTION_WORD = re.compile(
     "is|are|was|were|be|been|has|have|had|will|would|who|which|there",
     re.IGNORECASE,
 )
-_ENDING = re.compile(r"(?<=\w{3})(?:(?:at)?ions?|ments?|ings?|ie[sd]|e[sd]?|ly|y|(?<!s)s)$")
+_STEMMER = Stemmer.Stemmer("english", maxCacheSize=0)
 
 
+@lru_cache(maxsize=1 << 16)
 def stem(word: str) -> str:
     """Alike for "refund", "Refunds" and "refunded"."""
-    return _ENDING.sub("", word.casefold())[:6] if word.isalpha() else word.replace(",", "")
+    return _STEMMER.stemWord(word.casefold()) if word.isalpha() else word.replace(",", "")
+
+
+def content_stems(text: str) -> list[str]:
+    return [stem(word) for word in WORD.findall(text) if not FUNCTION_WORD.fullmatch(word)]
 
 
 def has_word(text: str) -> bool:

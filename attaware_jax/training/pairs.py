@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 from attaware_jax.data.input import InputOptions
@@ -34,8 +33,13 @@ def read_pairs(
     texts = progress_bar(
         usable_pairs(data, options, needs_reference), "Reading", unit="pair", delay=3
     )
-    tokenized = partial(TokenPair.of, model, tokenizer, **reading)
-    found = [pair and tokenized(pair.document, next(iter(pair.references), None)) for pair in texts]
+    found = [
+        pair
+        and TokenPair.of(
+            model, tokenizer, pair.document, next(iter(pair.references), None), **reading
+        )
+        for pair in texts
+    ]
     good = [pair for pair in found if pair]
     return Pairs(good, len(found) - len(good))
 

@@ -25,7 +25,9 @@ from attaware_jax.models.padding import (
 )
 from attaware_jax.models.placement import Placement
 from attaware_jax.models.tokenizer import Tokenizer
+from attaware_jax.selection import read
 from attaware_jax.text.overlap import Mentions
+from attaware_jax.text.prose import Prose
 
 FORMAT_VERSION = 1
 
@@ -54,9 +56,15 @@ class TokenPair(NamedTuple):
         if reference is not None:
             targets, mask = tokenizer.targets(reference)
             inputs = [model.generation.decoder_start_token_id, *targets[mask > 0][:-1]]
-        source = tokenizer.read(document) if normalises else tokenizer.tokenize(document)
+        if normalises:
+            prose = tokenizer.prose(document)
+            source = read(tokenizer, prose)
+            words = prose.text, prose.from_original(source.spans)
+        else:
+            source = tokenizer.tokenize(written := Prose.as_written(document).text)
+            words = written, source.spans
         _, [mask] = tokenizer.pad([source], len(source.tokens))
-        mentions = Mentions.of(document, source.spans, reference or "") if with_mentions else None
+        mentions = Mentions.of(*words, reference or "") if with_mentions else None
         return cls(source.tokens, np.array(inputs, np.int32), mask.astype(np.int8), mentions)
 
     def digest(self) -> str:

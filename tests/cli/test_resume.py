@@ -195,7 +195,7 @@ def test_a_resumed_run_never_guesses_its_encoding(
     path.write_bytes(path.read_text().encode("utf-16"))
     interrupt(3)
     summarize(path, "-o", tmp_path / "out.jsonl")
-    monkeypatch.setattr("attaware_jax.data.text.from_bytes", None)
+    monkeypatch.setattr("bs4.UnicodeDammit", None)
     assert summarize(path, "-o", tmp_path / "out.jsonl").status == 0
 
 

@@ -63,7 +63,7 @@ def test_the_three_output_formats_agree(summarize, table, tmp_path):
 def test_bad_rows_are_marked_and_the_rest_go_on(summarize, tmp_path):
     lines = ['{"text": "Fine."}', "{broken", '{"text": " "}', json.dumps({"text": "x" * 200})]
     (tmp_path / "in.jsonl").write_text("\n".join(lines))
-    result = summarize(tmp_path / "in.jsonl", "-o", tmp_path / "out.jsonl")
+    result = summarize(tmp_path / "in.jsonl", "-o", tmp_path / "out.jsonl", "--no-windows")
     rows = rows_of((tmp_path / "out.jsonl").read_text())
     assert [(row["id"], row["tokens_cut"]) for row in rows] == [
         (1, 0),

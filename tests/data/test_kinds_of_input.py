@@ -1,5 +1,6 @@
 """Input that looks like something else."""
 
+import io
 import json
 from pathlib import Path
 
@@ -20,6 +21,15 @@ def documents(data, **options):
     return [row.document for row in rows(data, **options)]
 
 
+@pytest.fixture
+def piped(monkeypatch):
+    def read(content):
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(content.encode())))
+        return documents("-")
+
+    return read
+
+
 @pytest.mark.parametrize(
     "content",
     [
@@ -31,13 +41,13 @@ def documents(data, **options):
         '{"text": "An example."}\nThat is how a row looks.\n',
     ],
 )
-def test_prose_that_holds_a_table_is_one_document(tmp_path, content):
-    assert documents(saved(tmp_path, "notes.txt", content)) == [content.strip()]
+def test_prose_that_holds_a_table_is_one_document(piped, content):
+    assert piped(content) == [content]
 
 
 @pytest.mark.parametrize("above", ["", "sep=,\n", "March,\n\n"])
-def test_a_text_file_that_is_all_table_is_a_table(tmp_path, above):
-    assert documents(saved(tmp_path, "rows.txt", above + TABLE)) == ["It rained.", "It snowed."]
+def test_a_stream_that_is_all_table_is_a_table(piped, above):
+    assert piped(above + TABLE) == ["It rained.", "It snowed."]
 
 
 @pytest.mark.parametrize("cell", ["Report", "Story"])
@@ -63,7 +73,7 @@ def test_the_highlights_of_a_story_are_its_reference(tmp_path):
     path = saved(tmp_path, "1.story", "It rained.\n\n@highlight\n\nRain\n\n@highlight\n\nWet\n")
     for data in (path, tmp_path):
         [row] = rows(data, references=True)
-        assert (row.document, row.reference) == ("It rained.", "Rain\nWet")
+        assert (row.document.strip(), row.reference) == ("It rained.", "Rain\nWet")
 
 
 @pytest.mark.parametrize(
@@ -83,7 +93,8 @@ def test_sentences_and_arrow_values_in_python(data):
 def test_another_script_in_a_legacy_encoding_asks_for_its_name(tmp_path):
     text = "Привет, как дела? Сегодня хорошая погода."
     path = saved(tmp_path, "story.txt", text.encode("cp1251"))
-    assert "--encoding" in str(next(iter(rows(path))).error)
+    with pytest.warns(AttawareWarning, match="--encoding"):
+        rows(path)
     assert documents(path, encoding="cp1251") == [text]
 
 
@@ -118,7 +129,7 @@ def test_what_is_no_prose_gets_a_warning(text, cause):
 
 def test_a_summary_carries_that_warning(summarizer):
     with pytest.warns(AttawareWarning, match="name of a file"):
-        assert "read_text" in summarizer.summarize("examples/article.txt").warnings[0]
+        assert "Path(name)" in summarizer.summarize("examples/article.txt").warnings[0]
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,10 @@ import datasets
 import pandas as pd
 import pytest
 
-from attaware_jax import AttawareError, AttawareWarning
+from attaware_jax import AttawareError
 from attaware_jax import rows as rows_of
 from attaware_jax.data import json_files, limits, text
+from attaware_jax.text.prose import Prose
 from tests import warned
 
 ROWS = [
@@ -63,14 +64,11 @@ FORMS = {
     "upper case.csv": as_csv().replace("id,document,summary", "ID, Article ,HIGHLIGHTS"),
     "index.csv": pd.DataFrame(ROWS).to_csv(),
     "rows.tsv": as_csv(delimiter="\t"),
-    "unicode text.txt": as_csv(delimiter="\t"),
-    "no suffix": as_jsonl(),
 }
 SAVES = {
     "utf-8": str.encode,
     "bom": lambda content: content.encode("utf-8-sig"),
     "utf-16": lambda content: content.encode("utf-16"),
-    "utf-16 unmarked": lambda content: content.encode("utf-16-be"),
     "windows-1252": lambda content: content.encode("cp1252"),
     "crlf": lambda content: content.replace("\n", "\r\n").encode(),
     "no last break": lambda content: content.rstrip("\n").encode(),
@@ -83,7 +81,19 @@ SAVES = {
 @warned.of("read as Windows-1252")
 def test_tables(tmp_path, name, save):
     path = saved(tmp_path, name + ".gz" * (save == "gzip"), SAVES[save](FORMS[name]))
-    assert read(path) == EXPECTED
+    assert [(i, text.replace("\r", ""), summary) for i, text, summary in read(path)] == EXPECTED
+
+
+def test_a_table_under_another_name_needs_its_format_or_its_column(tmp_path):
+    path = saved(tmp_path, "unicode text.txt", as_csv(delimiter="\t").encode("utf-16"))
+    assert read(path, format="tsv") == read(path, column="document") == EXPECTED
+
+
+def test_utf_16_with_no_mark_asks_for_its_name(tmp_path):
+    path = saved(tmp_path, "rows.csv", as_csv().encode("utf-16-be"))
+    with pytest.raises(AttawareError, match="--encoding"):
+        read(path)
+    assert read(path, encoding="utf-16-be") == EXPECTED
 
 
 @pytest.mark.parametrize("save", SAVES)
@@ -91,12 +101,8 @@ def test_tables(tmp_path, name, save):
 def test_a_text_file(tmp_path, save):
     document = "Title, text\n\nZoë’s café opened on Monday, and closed at noon."
     path = saved(tmp_path, "story.txt", SAVES[save](document + "\n"))
-    assert read(path, False) == [("story.txt", document, None)]
-
-
-def test_invisible_spaces_in_a_text_file(tmp_path):
-    path = saved(tmp_path, "story.txt", "One\xa0line. \t\n\nAnother.  \n")
-    assert read(path, False)[0][1] == "One line.\n\nAnother."
+    [(name, text, _)] = read(path, False)
+    assert (name, Prose.as_written(text).text) == ("story.txt", document)
 
 
 def test_rows_that_end_in_cr_with_lf_in_a_cell(tmp_path):
@@ -114,10 +120,9 @@ def test_parquet_plain_and_gzipped(tmp_path):
 
 def test_a_folder_in_natural_order(tmp_path):
     (tmp_path / "more").mkdir()
-    for name in ("10.txt", "2.txt", "more/1.md", ".DS_Store", "photo.png"):
+    for name in ("10.txt", "2.txt", "more/1.md", ".DS_Store"):
         saved(tmp_path, name, f"About {name}")
-    with pytest.warns(AttawareWarning, match="photo.png"):
-        rows = read(tmp_path, False)
+    rows = read(tmp_path, False)
     assert rows == [(name, f"About {name}", None) for name in ("2.txt", "10.txt", "more/1.md")]
 
 
@@ -187,7 +192,7 @@ class TestColumns:
 
 class TestBadRows:
     def places(self, path):
-        table = rows_of(path)
+        table = rows_of(path, encoding="utf-8")
         return [(row.place, isinstance(row.document, str)) for row in table]
 
     def test_json_lines(self, tmp_path):

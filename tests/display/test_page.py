@@ -11,6 +11,7 @@ import pytest
 
 from attaware_jax import AttawareError, Explanation, Model, Sentence, Source, Summarizer, plots
 from attaware_jax.display.page import Choice
+from attaware_jax.text.grounding import unsupported
 from tests.random_bart import EOS
 
 TEXT = 'Ann wrote <script>document.title="x"</script> & <img src=x onerror=alert(1)>. Bo left.'
@@ -62,6 +63,7 @@ def cited(summary):
         Sentence("Then Cy left.", 0.1, (last, first)),
     )
     changes = {"document": document, "source_spans": spans, "text": "Ann <b>wrote. Then Cy left."}
+    changes["unsupported"] = unsupported(changes["text"], document)
     return Explanation(replace(summary, **changes), _sentences=sentences)
 
 

@@ -51,8 +51,9 @@ def test_other_scripts_are_kept(summary, reference):
 
 
 def test_sentence_ends():
-    sentences = ["Mr. J. Li left the U.S. on 3.5 legs.", '"Why?"', "no one knows .", "好。", "Done"]
+    sentences = ["Mr. J. Li left the U.S. on 3.5 legs.", '"Why?"', "No one knows .", "好。", "Done"]
     assert split_sentences(" ".join(sentences)) == sentences
+    assert split_sentences("it rains . it pours .") == ["it rains .", "it pours ."]
 
 
 def test_the_interval_is_seeded_and_as_wide_as_theory_says():

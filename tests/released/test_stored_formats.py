@@ -129,3 +129,14 @@ def test_an_interrupted_file_run(model, stored):
     assert run([*map(str, command), "--method", "beam"]) == 0
     rows = [json.loads(line) for line in (stored / "out.jsonl").read_text().splitlines()]
     assert (len(rows), rows[number]) == (3, finished)
+
+
+@pytest.mark.parametrize("source", ["folder", "table.txt"])
+def test_a_run_resumes_on_the_rows_that_its_release_saw(second, source, capsys):
+    output = f"{source.removesuffix('.txt')}.jsonl"
+    kept = dict(lines_of(second / f"{output}.partial" / "0.jsonl"))
+    command = ["summarize", source, "-o", output, "--model", "model", "--predictor", "ranking"]
+    assert run(command) == run(command) == 0
+    rows = lines_of(second / output)
+    assert (len(rows), {number: rows[number] for number in kept}) == (5, kept)
+    assert ("such as 2.pdf" in capsys.readouterr().err) == (source == "folder")

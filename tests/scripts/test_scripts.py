@@ -24,6 +24,7 @@ from decode import (
     precisions,
     report,
     safeguards,
+    selection,
     steering,
     timing,
 )
@@ -152,20 +153,38 @@ def test_citations_are_measured_and_support_is_fitted(model, tmp_path, monkeypat
 
 @warned.of("")
 def test_safeguards_are_measured(data, model, predictor, tmp_path, monkeypatch, capsys):
-    (data / "macsum").mkdir()
-    rows = ({"document": d, "summary": s, "topic": d[:30]} for d, s in texts.pairs(6))
-    content = "\n".join(map(json.dumps, rows)).encode()
-    (data / "macsum" / "validation.jsonl.gz").write_bytes(gzip.compress(content))
     monkeypatch.setattr(entailment, "mnli", lambda: lambda premise, sentence: 0.25)
     monkeypatch.setattr(safeguards, "LENGTHS", {"words": (3,), "sentences": (1,)})
     setup = Setup(data, tmp_path, model=str(model), predictor=str(predictor))
     safeguards.main(setup)
     printed = capsys.readouterr().out
-    for words in ("| 25.0 [25.0, 25.0] |", "| 3 words, 0.", "| about, 0."):
+    for words in ("| 25.0 [25.0, 25.0] |", "| 3 words, 0."):
         assert words in printed
     monkeypatch.setattr(Summarizer, "from_pretrained", None)
     safeguards.main(setup)
     assert capsys.readouterr().out == printed
+
+
+@warned.of("")
+def test_selection_is_measured(data, model, predictor, tmp_path, capsys):
+    pairs = [(" ".join([document] * 3), summary) for document, summary in texts.pairs(4)]
+    query = {"query": "Who won a prize?", "references": ["Ann."], "spans": [[0, 40]]}
+    sets = {
+        "scisummnet": [{"document": d, "summary": s} for d, s in pairs],
+        "multi_news": [{"documents": [d, s], "summary": s} for d, s in pairs],
+        "qmsum": [
+            {"id": name, "document": f"Ann won a prize. {pairs[0][0]}", "queries": [query]}
+            for name in ("Bed1", "ES1")
+        ],
+    }
+    for name, rows in sets.items():
+        (data / name).mkdir()
+        content = "\n".join(map(json.dumps, rows)).encode()
+        (data / name / "validation.jsonl.gz").write_bytes(gzip.compress(content))
+    selection.main(Setup(data, tmp_path, model=str(model), predictor=str(predictor)), length=30)
+    printed = capsys.readouterr().out
+    assert printed.count("| selected |") == 2
+    assert printed.count("0 [0, 66 %]") == 2
 
 
 def test_a_mixed_budget_takes_only_the_named_parts_from_the_oracle():

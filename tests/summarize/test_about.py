@@ -1,6 +1,6 @@
 import pytest
 
-from attaware_jax import AttawareError, AttawareWarning, Summarizer
+from attaware_jax import AttawareWarning, Summarizer
 from tests import warned
 
 TEXT = "A baker sold the mill at dawn. Two divers found a bell. The school won a prize in June."
@@ -13,7 +13,7 @@ def read(summary):
 
 
 def test_the_model_reads_only_the_passage_and_cites_it_in_place(summarizer):
-    summary = summarizer.summarize(TEXT, about="Who won prizes?", method="beam")
+    summary = summarizer.summarize(TEXT, about="Who won a prize?", method="beam")
     passage = "The school won a prize in June."
     assert read(summary) == passage
     assert summary.tokens == summarizer.summarize(passage, method="beam").tokens
@@ -25,7 +25,7 @@ def test_the_model_reads_only_the_passage_and_cites_it_in_place(summarizer):
 def test_a_brief_passage_is_not_shortened_unless_a_length_says_so(loaded):
     terse = Summarizer(*loaded, lambda model, source: 0.25 * source.mask)
     whole, asked = terse.summarize([TEXT] * 2, about="prize", length=[None, 9])
-    assert whole.budget.sum() == pytest.approx(len(whole.source_tokens))
+    assert whole.text == "The school won a prize in June."
     assert asked.budget.sum() == pytest.approx(9)
 
 
@@ -39,12 +39,12 @@ def test_a_passage_beyond_the_window_is_found(summarizer, windows):
 def test_with_nothing_on_the_topic_nothing_is_written(summarizer, options):
     with pytest.warns(AttawareWarning, match="Nothing in the document"):
         none, some = summarizer.summarize(
-            [TEXT] * 2, about=["old volcanoes, lava and ash at dawn", "divers"], **options
+            [TEXT] * 2, about=["old volcanoes and lava", "divers"], **options
         )
     assert (none.text, none.sentences) == ("", ())
     assert some.text
 
 
-def test_a_focus_outside_the_passages_is_refused(summarizer):
-    with pytest.raises(AttawareError, match="outside the passages"):
-        summarizer.summarize(TEXT, about="school", focus="baker")
+def test_a_focus_is_read_beside_the_passages(summarizer):
+    summary = summarizer.summarize(TEXT, about="school", focus="baker")
+    assert [TEXT[start:end][:8] for start, end in summary.read] == ["A baker ", "The scho"]

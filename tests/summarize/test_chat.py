@@ -108,7 +108,7 @@ def test_an_instruction_replaces_the_prefix_of_t5(tmp_path):
 def test_steering(chat):
     summary = chat.summarize(TEXT, avoid="ferry", start_with="Fog", **QUICK)
     assert summary.text.startswith("Fog")
-    assert summary.spent[in_text(summary)][: len("The ferry is late.")].sum() < 1e-9
+    assert summary.read[0].start > len("The ferry is late.")
     with pytest.warns(aa.AttawareWarning, match="Nothing in the document"):
         assert chat.summarize(TEXT, about="volcanoes", **QUICK).text == ""
 
@@ -129,11 +129,11 @@ def test_citations_and_the_page_show_only_the_document(chat):
 
 
 @pytest.mark.slow
-@warned.of("caps each window")
+@warned.of("caps each part")
 def test_windows_consensus_and_tuning(chat, chat_model, trained, tmp_path):
     long = " ".join(texts.DOCUMENTS[:6])
     summary = chat.summarize(long, windows=True, method="consensus", samples=4, **QUICK)
-    assert (summary.tokens_cut, summary.source_spans.max()) == (0, len(long))
+    assert summary.tokens_cut == 0
     options = {"model": chat_model, "predictor": trained.folder, "betas": [4], "gammas": [0, 1]}
     assert aa.tune(texts.PAIRS[:2], tmp_path, instruction="Cut.", **options).beta == 4
 

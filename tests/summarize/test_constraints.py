@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from attaware_jax import AttawareError, AttawareWarning
+from attaware_jax import AttawareError
 from attaware_jax.models.placement import Placement
 from attaware_jax.search import PlugIn, Step
 from attaware_jax.steering.banned_words import ban_words
@@ -153,12 +153,9 @@ def test_ban_and_start_with_for_all_documents_and_for_each(summarizer):
 
 
 @pytest.mark.slow
-@warned.of("Not in the source")
-def test_start_with_outranks_the_length_and_opens_only_the_first_window(terse):
-    with pytest.warns(AttawareWarning, match="room for only 2 of the document's 3 windows"):
-        summary = terse.summarize(
-            " ".join(DOCUMENTS[:3]), windows=True, length=50, start_with="A. B."
-        )
+@warned.of("Not in the source|.*length in tokens")
+def test_start_with_outranks_the_length_and_opens_only_the_first_part(terse):
+    summary = terse.summarize(" ".join(DOCUMENTS[:3]), length=50, start_with="A. B.")
     assert summary.text.startswith("A. B.")
     assert (summary.text.count("A. B."), summary.tokens.count(EOS)) == (1, 1)
 

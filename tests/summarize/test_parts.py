@@ -70,7 +70,7 @@ def test_a_stream_gives_the_summaries_before_its_source_fails(summarizer):
 
 def test_each_kind_of_warning_is_shown_once_with_its_count(summarizer):
     with pytest.warns(AttawareWarning) as caught:
-        summarizer.summarize(["x" * 200, "notes.txt", "y" * 300, TEXT])
+        summarizer.summarize(["x" * 200, "notes.txt", "y" * 300, TEXT], windows=False)
     shown = [str(each.message) for each in caught if "length cap" not in str(each.message)]
     assert [each[:59] for each in shown] == [
         "2 of 4 summaries have this warning. Number 0: The last 74 o",

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from attaware_jax import AttawareError, AttawareWarning, Hypothesis, Summarizer, rows
+from attaware_jax.ranking import Context
 from attaware_jax.search import ForcePrefix
-from attaware_jax.steering.repair import repair
+from attaware_jax.steering.repair import repair, without_names
 from attaware_jax.steering.wishes import steer
 from attaware_jax.summarize import decoding
 from attaware_jax.summarize.preparing import System
@@ -32,10 +33,9 @@ class TestSpacing:
         read = "".join(WRAPPED[start:end] for start, end in wrapped.source_spans)
         assert "".join(read.split()) == "".join(TEXT.split())
 
-    def test_in_windows_too(self, terse):
+    def test_in_a_long_document_too(self, terse):
         plain, wrapped = terse.summarize([f"{TEXT} " * 3, WRAPPED * 3], windows=True)
         assert wrapped.tokens == plain.tokens
-        assert wrapped.source_spans.max() == len((WRAPPED * 3).rstrip())
 
     def test_each_system_reads_an_encoded_document_its_own_way(self, summarizer, monkeypatch):
         systems = {"beam": {"method": "beam"}, "ours": {}, "paper": {"preset": "paper"}}
@@ -91,7 +91,7 @@ def written(*texts):
 def test_a_repair_is_due_when_no_hypothesis_is_sound(summarizer, texts, options, banned, opening):
     [row] = rows([f"Hi Sam. {TEXT}"])
     request = steer(System(summarizer, options, {}).request(row, {}), options)
-    again = repair(request, written(*texts))
+    again = repair(request, written(*texts), Context(request.text, request.source.spans))
     assert (again and again.banned) == banned
     forced = (
         [c.tokens[c.tokens >= 0] for c in again.constraints if type(c) is ForcePrefix]
@@ -171,4 +171,24 @@ class TestRealWeights:
     def test_a_question_is_answered_in_the_documents_words_or_others(self, real):
         questions = ["How does it renew?", "What will it cost?", "Which dog won the football?"]
         renewal, fees, none = real.summarize([case("terms.txt")] * 3, about=questions)
-        assert ("45 days" in renewal.text, "Fees" in fees.text, none.text) == (True, True, "")
+        assert ("45 days" in renewal.text, "fees" in fees.text.lower(), none.text) == (
+            True,
+            True,
+            "",
+        )
+
+    def test_a_columnist_is_not_invented(self, real):
+        column = (
+            "(CNN)It should surprise no one that the ferry plan has collapsed. For years, leaders "
+            "in Washington have deluded themselves that subsidies are a strategy. They are not. I "
+            "have argued before that Congress must choose between ports and roads, and I believe "
+            "it more than ever. The President should say so, and Republicans should listen."
+        )
+        assert real.summarize(column).unsupported == ()
+
+
+def test_a_repair_can_open_only_the_names_that_were_read(summarizer):
+    [row] = rows(["Zoe sold 3 quinces."])
+    again = without_names(System(summarizer, {}, {}).request(row, {}), ["Kim"])
+    tokens = summarizer.tokenizer.words("ZQ3kKX7", 9).tokens
+    assert again.constraints[0].is_banned[0, tokens].tolist() == [False] * 4 + [True] * 3

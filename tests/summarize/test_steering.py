@@ -5,11 +5,9 @@ import pandas as pd
 import pytest
 from safetensors.numpy import load_file, save_file
 
-from attaware_jax import AttawareError, AttawareWarning
+from attaware_jax import AttawareError
 from attaware_jax.budgets import edits
-from attaware_jax.models.splitting import split
 from tests import texts, warned
-from tests.random_bart import BOS, EOS
 
 TEXT = "A baker sold the mill at dawn. Two divers found a bell. The school won a prize in June."
 DIVERS = slice(1 + TEXT.index("Two"), 1 + TEXT.index(" The school"))
@@ -53,7 +51,8 @@ def test_words_are_converted_at_the_documents_rate(terse):
 
 def test_avoid_hides_a_sentence_and_focus_draws_attention_to_it(summarizer):
     plain = summarizer.summarize(TEXT)
-    avoiding, focused = (summarizer.summarize(TEXT, **{k: "divers"}) for k in ("avoid", "focus"))
+    avoiding = summarizer.summarize(TEXT, avoid="divers", windows=False)
+    focused = summarizer.summarize(TEXT, focus="divers")
     assert np.flatnonzero(avoiding.spent == 0).tolist() == list(range(DIVERS.start, DIVERS.stop))
     assert not avoiding.budget[DIVERS].any()
     shares = [each.spent[DIVERS].sum() / len(each.tokens) for each in (plain, focused)]
@@ -62,7 +61,7 @@ def test_avoid_hides_a_sentence_and_focus_draws_attention_to_it(summarizer):
 
 
 def test_each_document_has_its_own_wishes_and_needs_no_encoder(summarizer, monkeypatch):
-    wishes = [{"length": 14, "avoid": "bell"}, {}, {"focus": (0, 12), "avoid": ["bell", "June"]}]
+    wishes = [{"length": 14, "focus": "bell"}, {}, {"focus": [(0, 12), "June"]}]
     expected = [summarizer.summarize(TEXT, **each).tokens for each in wishes]
     encoded = summarizer.encode([TEXT] * 3)
     monkeypatch.setattr(type(summarizer.model), "encoder_states", None)
@@ -87,8 +86,8 @@ def test_styles_blend_by_their_weights(summarizer, predictor, tmp_path):
         (TEXT, {"focus": "bell", "avoid": "divers"}, "avoided too"),
         (LONG, {"focus": "zebra", "avoid": "zebra", "windows": True}, "avoided too"),
         (TEXT, {"avoid": (0, len(TEXT))}, "All of the document"),
-        (LONG, {"focus": "zebra"}, "windows=True"),
-        (LONG, {"windows": True, "budget": [1] * 128}, "one window"),
+        (LONG, {"focus": "zebra", "windows": False}, "windows=True"),
+        (LONG, {"budget": [1] * 500}, "one value for each"),
         (TEXT, {"length": 0}, "at least 1"),
         (TEXT, {"length": 2.5}, "whole number"),
         (TEXT, {"length": 30, "max_length": 20}, "allow 0 to 19"),
@@ -105,34 +104,3 @@ def test_styles_blend_by_their_weights(summarizer, predictor, tmp_path):
 def test_bad_wishes(summarizer, text, options, message):
     with pytest.raises(AttawareError, match=message):
         summarizer.summarize(text, **options)
-
-
-class TestWindows:
-    @pytest.mark.parametrize(
-        "text", [LONG, "word " * 90, "x" * 300, "汉字" * 80, "A b." + " " * 9000 + "C d."], ids=len
-    )
-    def test_every_character_lands_in_exactly_one(self, tokenizer, text):
-        parts = split(tokenizer, 128, text)
-        assert all(len(part.tokens) <= 128 and not part.cut for part in parts)
-        decoded = [tokenizer.decode(part.tokens.tolist()) for part in parts]
-        assert "".join("".join(decoded).split()) == "".join(text.split())
-        assert text != LONG or all(each.endswith(".") for each in decoded)
-
-    def test_the_windows_share_the_length_and_the_last_one_is_read(self, terse):
-        summary = terse.summarize(LONG, windows=True, length=125)
-        assert (summary.tokens_cut, summary.warnings) == (0, ())
-        assert summary.length_reached == pytest.approx(125, abs=6)
-        assert (summary.tokens.count(BOS), summary.tokens.count(EOS)) == (1, 1)
-        assert summary.spent[summary.source_spans[:, 0] >= LONG.index("zebra")].sum() > 0.1
-        attention = terse.trace(LONG, summary).attention
-        np.testing.assert_allclose(attention.sum(axis=0), summary.spent, atol=1e-4)
-        assert attention.nnz <= 128 * attention.shape[0]
-        assert 'class="word w1"' in terse.explain(summary).html
-
-    def test_too_short_a_length_keeps_the_focus_and_says_so(self, terse):
-        with pytest.warns(AttawareWarning, match="room for only 1 of"):
-            summary = terse.summarize(LONG, windows=True, length=16, focus="zebra")
-        assert summary.source_spans.max() == len(LONG)
-
-    def test_a_short_document_is_as_without(self, summarizer):
-        assert summarizer.summarize(TEXT, windows=True).tokens == summarizer.summarize(TEXT).tokens

@@ -125,7 +125,7 @@ class TestLengths:
 
     def test_a_long_document_says_how_much_was_cut(self, summarizer):
         with pytest.warns(AttawareWarning, match="last 874 of the document's 1,002 tokens"):
-            summary = summarizer.summarize("x" * 1000)
+            summary = summarizer.summarize("x" * 1000, windows=False)
         assert (summary.tokens_cut, len(summary.budget), len(summary.spent)) == (874, 128, 128)
 
     @warned.of_the_cap
@@ -229,7 +229,7 @@ class TestBadInput:
             ([TEXT, None], "Document 1: The document is missing"),
             (pd.Series([TEXT, TEXT, np.nan]), "Document 2: The document is missing"),
             (b"bytes", "of type bytes"),
-            (Path("article.txt"), "read_text"),
+            (Path("article.txt"), "No such file"),
             ({"text": [TEXT], "body": [TEXT]}, "'text' or 'body'"),
         ],
     )

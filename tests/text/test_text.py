@@ -5,7 +5,7 @@ import pytest
 from attaware_jax import AttawareError
 from attaware_jax.text.grounding import unsupported
 from attaware_jax.text.phrases import find_spans
-from attaware_jax.text.sentences import sentence_spans, unwrapped
+from attaware_jax.text.prose import Prose
 
 TEXT = "Dr. Ng’s boat sank.  It was\nold. Ng swam!\nA start in 渔船 art"
 
@@ -17,7 +17,7 @@ TEXT = "Dr. Ng’s boat sank.  It was\nold. Ng swam!\nA start in 渔船 art"
         ("NG'S  boat", ["Dr. Ng’s boat sank."]),
         ("ng", ["Dr. Ng’s boat sank.", "Ng swam!"]),
         ("was old", ["It was\nold."]),
-        ("old. Ng", ["It was\nold. Ng swam!"]),
+        ("old. Ng", ["It was\nold.", "Ng swam!"]),
         ("船", ["A start in 渔船 art"]),
         ((4, 6), ["Ng"]),
         ([[4, 6], "swam"], ["Ng", "Ng swam!"]),
@@ -25,7 +25,9 @@ TEXT = "Dr. Ng’s boat sank.  It was\nold. Ng swam!\nA start in 渔船 art"
     ],
 )
 def test_a_phrase_stands_for_its_sentences_and_a_span_for_itself(wanted, expected):
-    assert [TEXT[start:end] for start, end in find_spans(TEXT, wanted, "focus")] == expected
+    assert [
+        TEXT[start:end] for start, end in find_spans(Prose.of(TEXT), wanted, "focus")
+    ] == expected
 
 
 @pytest.mark.parametrize(
@@ -43,7 +45,7 @@ def test_a_phrase_stands_for_its_sentences_and_a_span_for_itself(wanted, expecte
 )
 def test_what_cannot_be_found(wanted, message):
     with pytest.raises(AttawareError, match=message):
-        find_spans(TEXT, wanted, "focus")
+        find_spans(Prose.of(TEXT), wanted, "focus")
 
 
 def test_unsupported_names_and_numbers():
@@ -63,5 +65,6 @@ def test_wrapping_ends_no_sentence(width, ending):
     ]
     others = ["Actions", "- Ann writes to the harbour board by", "- Bo pays", "Next: in June"]
     text = ending.join([*textwrap.wrap(" ".join(prose), width), "", *others])
-    spans = sentence_spans(unwrapped(text))
+    normalised = Prose.of(text)
+    spans = normalised.to_original(normalised.sentences)
     assert [" ".join(text[start:end].split()) for start, end in spans] == prose + others
