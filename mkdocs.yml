@@ -8,6 +8,7 @@ nav:
   - index.md
   - usage.md
   - steering.md
+  - reading.md
   - citations.md
   - safeguards.md
   - explaining.md

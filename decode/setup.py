@@ -35,7 +35,9 @@ class Pair(NamedTuple):
 
 
 def _plain(name: str, ranker: ranking.Ranker) -> Method:
-    ours: Any = dict.fromkeys(("normalises", "length_rule", "blocks_words", "repairs"), False)
+    ours: Any = dict.fromkeys(
+        ("normalises", "length_rule", "blocks_words", "repairs", "windows"), False
+    )
     return replace(METHODS[name], ranker=ranker, **ours)
 
 

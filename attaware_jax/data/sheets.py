@@ -30,7 +30,8 @@ def sheet_records(path: Path, name: str, columns: Columns) -> Iterator[Record]:
             heads = {title: rows for title, rows in heads.items() if rows}
             found = {title: header_among(rows, columns) for title, rows in heads.items()}
             headers = {title: header for title, header in found.items() if header}
-            headers = headers or {title: rows[0] for title, rows in islice(heads.items(), 1)}
+            if not headers:
+                headers = {t: max(heads[t], key=lambda row: len(row[1])) for t in [*heads][:1]}
             if others := [title for title in heads if title not in headers]:
                 warn(f"{name} has sheets with no column of documents: {', '.join(others)}.")
             for title, (first, names) in headers.items():

@@ -59,7 +59,7 @@ class TextFile:
             encoding = found.original_encoding or "utf-8"
             if kind := next((v for k, v in _NOT_TEXT.items() if sample.startswith(k)), None):
                 raise AttawareError(f"{name} is {kind}. Give it the right suffix, or export it.")
-            if (text := found.unicode_markup or "").rstrip("\0").count("\0") > len(text) / 1000:
+            if (text := found.unicode_markup or "").rstrip("\0").count("\0") > 2 + len(text) / 1000:
                 raise AttawareError(f"{name} is not text. Leave it out, or pass --encoding.")
             if not encoding.startswith("utf"):
                 warn(f"{name} is not UTF-8, so it is read as {encoding.title()}. See --encoding.")

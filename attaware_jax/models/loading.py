@@ -101,8 +101,8 @@ def _with_window(config: Config, window: int | None) -> Config:
         return config
     if config.longest_window is None:
         raise AttawareError(
-            f"This model's window is fixed at {config.positions:,} tokens. Leave window out, and "
-            "pass windows=True (--windows) to read a long document in parts."
+            f"This model's window is fixed at {config.positions:,} tokens. Leave window out: "
+            "all of a long document is read with windows=True, which is the default."
         )
     allowed = Range(_SHORTEST_WINDOW, config.longest_window)
     return replace(config, positions=check_value("window", window, int, allowed))

@@ -61,7 +61,8 @@ def _line_end(line: str, after: str, is_blank_between: bool, margin: float) -> s
     """A heading or an item gets a full stop, as in the news that summarisers learnt from."""
     opens_block = _OPENS_BLOCK.match(after)
     is_full = len(line) + 1 + len(after.split(None, 1)[0]) > _RAGGED * margin
-    if not opens_block and not is_blank_between and (is_full or after[0].islower()):
+    goes_on = after[0].islower() or after[0] in ".,;:)"
+    if not opens_block and not is_blank_between and (is_full or goes_on):
         return " "
-    is_sure = (is_blank_between and not after[0].islower()) or (opens_block and not is_full)
+    is_sure = (is_blank_between and not goes_on) or (opens_block and not is_full)
     return ".\n" if is_sure and line[-1].isalnum() and line[-1] < "\u2e80" else "\n"

@@ -113,3 +113,9 @@ def test_a_doubtful_column_is_asked_for(name, column):
 def test_a_publisher_in_a_data_frame_is_no_document():
     with pytest.raises(AttawareError, match="'source' or 'description'"):
         documents(pd.read_csv(CASES / "source-column.csv"))
+
+
+def test_a_note_above_a_sheets_table_is_no_header(tmp_path):
+    samples.workbook(tmp_path / "e.xlsx", [["Some notes"], ["name", "remark"], ["Ann", "Late."]])
+    with pytest.raises(AttawareError, match="columns are 'name', 'remark'"):
+        rows(tmp_path / "e.xlsx")

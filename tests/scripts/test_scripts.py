@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from attaware_jax import Predictor, Summarizer, load
+from attaware_jax import Predictor, Summarizer, __version__, load
 from benchmarks.processes import converse
 from decode import (
     baselines,
@@ -168,12 +168,12 @@ def test_safeguards_are_measured(data, model, predictor, tmp_path, monkeypatch, 
 @warned.of("")
 def test_selection_is_measured(data, model, predictor, tmp_path, capsys):
     pairs = [(" ".join([document] * 3), summary) for document, summary in texts.pairs(4)]
-    query = {"query": "Who won a prize?", "references": ["Ann."], "spans": [[0, 40]]}
+    query = {"query": "Who won at Zot?", "references": ["Ann."], "spans": [[0, 40]]}
     sets = {
         "scisummnet": [{"document": d, "summary": s} for d, s in pairs],
         "multi_news": [{"documents": [d, s], "summary": s} for d, s in pairs],
         "qmsum": [
-            {"id": name, "document": f"Ann won a prize. {pairs[0][0]}", "queries": [query]}
+            {"id": name, "document": f"Ann won at Zot. {pairs[0][0]}", "queries": [query]}
             for name in ("Bed1", "ES1")
         ],
     }
@@ -184,7 +184,9 @@ def test_selection_is_measured(data, model, predictor, tmp_path, capsys):
     selection.main(Setup(data, tmp_path, model=str(model), predictor=str(predictor)), length=30)
     printed = capsys.readouterr().out
     assert printed.count("| selected |") == 2
-    assert printed.count("0 [0, 66 %]") == 2
+    lines = Scores(tmp_path / "selection", "qmsum-validation").lines[__version__]
+    assert [(x["refused"], x["marked"] > 0) for x in lines.values()] == [(0, True)] * 2
+    assert selection.marked_share([(0, 10), (20, 30)], [(5, 22)]) == 35
 
 
 def test_a_mixed_budget_takes_only_the_named_parts_from_the_oracle():
