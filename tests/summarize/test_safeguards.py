@@ -169,7 +169,7 @@ class TestRealWeights:
         assert words.length_reached == pytest.approx(100, rel=0.2)
 
     def test_a_question_is_answered_in_the_documents_words_or_others(self, real):
-        questions = ["How does it renew?", "What will it cost?", "Which dog won the football?"]
+        questions = ["How does it renew?", "Can they raise prices?", "Which dog won the football?"]
         renewal, fees, none = real.summarize([case("terms.txt")] * 3, about=questions)
         assert ("45 days" in renewal.text, "fees" in fees.text.lower(), none.text) == (
             True,
