@@ -36,7 +36,7 @@ class Pair(NamedTuple):
 
 def _plain(name: str, ranker: ranking.Ranker) -> Method:
     ours: Any = dict.fromkeys(
-        ("normalises", "length_rule", "blocks_words", "repairs", "windows"), False
+        ("normalises", "length_rule", "blocks_words", "repairs", "concludes", "windows"), False
     )
     return replace(METHODS[name], ranker=ranker, **ours)
 

@@ -42,6 +42,7 @@ class Method(MethodSettings):
         blocks_words: Whether `no_repeat_ngram_size` counts words, and not tokens.
         repairs: Whether to search once more when every hypothesis has an unknown name or number,
             or skips a short source's lead.
+        concludes: Whether the summary opens with a conclusion that the document announces.
         samples_compete: Whether samples may win, unless a better budget than theirs led a search.
 
     Example:
@@ -57,6 +58,7 @@ class Method(MethodSettings):
     length_rule: bool = False
     blocks_words: bool = False
     repairs: bool = False
+    concludes: bool = False
     samples_compete: bool = False
 
     @property
@@ -112,6 +114,7 @@ _ATTENTION = Method(
     length_rule=True,
     blocks_words=True,
     repairs=True,
+    concludes=True,
 )
 _CONSENSUS = replace(
     _ATTENTION,
@@ -186,7 +189,9 @@ def _own_settings(
 
 def _as_in_the_paper(method: Method) -> Method:
     ranker = ranking.Agreement() if method.samples_compete else ranking.SearchScore()
-    ours = dict.fromkeys(("normalises", "length_rule", "blocks_words", "repairs"), False)
+    ours = dict.fromkeys(
+        ("normalises", "length_rule", "blocks_words", "repairs", "concludes"), False
+    )
     return replace(method, ranker=ranker, **ours)  # type: ignore[arg-type]
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from attaware_jax.models.tokenizer import Tokenized, Tokenizer
 from attaware_jax.selection.document import Document
+from attaware_jax.text.conclusions import conclusion_in
 from attaware_jax.text.joined import Joined
 from attaware_jax.text.prose import Prose
 from attaware_jax.text.sentences import Span
@@ -44,7 +45,9 @@ class Salient:
         own, place = -document.parts, np.arange(total)
         before, after = place - own.searchsorted(own), own.searchsorted(own, "right") - 1 - place
         ends = self.opening * np.exp(-before / 12) + self.closing * np.exp(-after / 6)
-        return (np.array(scores) + 1e-6) * (1 + ends)
+        weighted = (np.array(scores) + 1e-6) * (1 + ends)
+        weighted[conclusion_in(document.sentences)] = np.inf
+        return weighted
 
 
 def read(tokenizer: Tokenizer, text: str | Prose) -> Tokenized:

@@ -17,10 +17,13 @@ from attaware_jax.scheduler.batching import kind_of
 from attaware_jax.scheduler.encoding import encode
 from attaware_jax.scheduler.plan import default_batch_size, every_plan
 from attaware_jax.scheduler.scheduler import Scheduler
+from attaware_jax.selection import About
+from attaware_jax.steering.conclusion import REPORT, with_its_conclusion
 from attaware_jax.steering.loops import usual_loops
 from attaware_jax.steering.reading import parts_of
 from attaware_jax.steering.repair import repair, without_names
 from attaware_jax.steering.request import Request
+from attaware_jax.steering.wishes import start_with
 from attaware_jax.summarize.assembly import assemble
 from attaware_jax.summarize.decoding import Outcome, decode
 from attaware_jax.summarize.preparing import System
@@ -69,7 +72,9 @@ class Pipeline:
         """Raise now what `run` would report later, without tokenising where that is possible."""
         for system, own in zip(self._systems, steering, strict=True):
             system.check(row, own)
-        if any(own.keys() - {"reference"} for own in steering):
+            if own.get("about") is not None:  # Its passages would cost the judge's work twice.
+                About(own["about"])
+        if any(own.keys() - {"reference"} and own.get("about") is None for own in steering):
             self._prepare(row, steering)
 
     def warm_up(self, steering: Sequence[Mapping[str, Any]]) -> None:
@@ -86,7 +91,10 @@ class Pipeline:
             [request] = self._prepare(Row("", None, made_up, "It rains.", {}), steering).values()
             # With a budget so short that it cannot raise the length cap.
             request = replace(request, target_tokens=request.target_tokens or 8)
-            for each in [request, *[without_names(request, ["Snow"])] * request.method.repairs]:
+            kinds = [request, *[without_names(request, ["Snow"])] * request.method.repairs]
+            if request.method.concludes and request.size >= REPORT:
+                kinds.append(start_with(request, "It"))
+            for each in kinds:
                 list(decode(scheduler, {number: {(0, 0): each} for number in range(plan.slots)}))
             for length in (each for each in lengths if each <= plan.source_length):
                 rows = [sources[length]] * plan.rows
@@ -98,7 +106,7 @@ class Pipeline:
 
     def _prepare(self, row: Row, steering: Sequence[Mapping[str, Any]]) -> dict[Part, Request]:
         return {
-            (number, place): part
+            (number, place): with_its_conclusion(part)
             for number, (system, own) in enumerate(zip(self._systems, steering, strict=True))
             for place, part in enumerate(parts_of(system.request(row, own), own))
         }
