@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from attaware_jax.budgets.predictor import Predictor
     from attaware_jax.checking.sentence import Sentence, Source
     from attaware_jax.checking.trace import Trace
+    from attaware_jax.checking.verifier import Entailment, Overlap, Verifier
     from attaware_jax.data.collection import Collection
     from attaware_jax.data.encoded_document import EncodedDocument
     from attaware_jax.data.rows import Row, rows
@@ -43,6 +44,7 @@ __all__ = [
     "Collection",
     "Encoded",
     "EncodedDocument",
+    "Entailment",
     "Evaluation",
     "Explanation",
     "Features",
@@ -50,6 +52,7 @@ __all__ = [
     "Hypothesis",
     "Method",
     "Model",
+    "Overlap",
     "Predictor",
     "Row",
     "Sentence",
@@ -58,6 +61,7 @@ __all__ = [
     "Summary",
     "Tokenizer",
     "Trace",
+    "Verifier",
     "budget_loss",
     "checkpoint_search",
     "evaluate",
@@ -100,20 +104,22 @@ _HOMES = {
     "summarize.summarizer": ["Summarizer"],
     "summarize.summary": ["Summary"],
     "checking.trace": ["Trace"],
+    "checking.verifier": ["Entailment", "Overlap", "Verifier"],
     "data.collection": ["Collection"],
     "training.api": ["train"],
     "tuning.api": ["tune"],
 }
+_MODULES = ("plots", "ranking", "scheduler", "search", "selection")
 
 
 def __getattr__(name: str) -> Any:
     for home, names in _HOMES.items():
         if name in names:
             return getattr(import_module(f"{__name__}.{home}"), name)
-    if name in ("plots", "ranking", "scheduler", "search", "selection"):
+    if name in _MODULES:
         return import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__", "plots", "ranking", "scheduler", "search", "selection"]
+    return [*__all__, "__version__", *_MODULES]

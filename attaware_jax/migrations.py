@@ -61,6 +61,12 @@ def rows(record: Record, table: Any) -> Any:
     return table
 
 
+def fields(record: Record, names: Sequence[str]) -> list[str]:
+    """An output keeps its columns, although 0.3 added two."""
+    absent = {"unsupported", "document"}.difference(record["settings"]["fields"]) if record else ()
+    return [name for name in names if name not in absent]
+
+
 def input_digest(record: Record, digest: str, table: Any) -> str:
     """Only the count of rows is compared where a release before 0.3 gave another text for them."""
     if not _is_before_0_3(record) or _rows_in(record) != int(digest.split()[0]):

@@ -1,6 +1,6 @@
 """Prints the tables and draws the figures, from whatever per-article scores there are."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -218,3 +218,13 @@ def main(results: Path = RESULTS, figures: Path = FIGURES) -> None:
 
 if __name__ == "__main__":
     tyro.cli(main, description=__doc__)
+
+
+def by_document(statistic: Callable[..., Any], documents: np.ndarray, *columns: np.ndarray) -> str:
+    """With an interval from resampling documents, as one's sentences are alike."""
+    groups = [np.flatnonzero(documents == each) for each in np.unique(documents)]
+    draws = np.random.RandomState(0).randint(len(groups), size=(2000, len(groups)))
+    picks = (np.concatenate([groups[each] for each in draw]) for draw in draws)
+    found = [statistic(*(column[pick] for column in columns)) for pick in picks]
+    low, high = np.nanpercentile(found, [2.5, 97.5])
+    return f"{statistic(*columns):.3f} [{low:.3f}, {high:.3f}]"

@@ -1,7 +1,5 @@
 """Long documents beside their first window, and `about=` on meetings."""
 
-import gzip
-import json
 import random
 from collections.abc import Callable, Sequence
 from functools import cache, partial
@@ -19,18 +17,11 @@ Part = Literal["scisummnet", "multi_news", "qmsum"]
 Load = Callable[[], Summarizer]
 
 
-def _rows(setup: Setup, name: str, split: str) -> list[dict[str, Any]]:
-    if setup.data is None:
-        raise SystemExit(f"{name} is not read from the hub. Pass --data.")
-    with gzip.open(setup.data / name / f"{split}.jsonl.gz", "rt", encoding="utf-8") as lines:
-        return list(map(json.loads, lines))
-
-
 def long_documents(setup: Setup, load: Load, name: str, split: str, length: int) -> None:
     """The rows that outrun a window. Several stories are a `Collection`."""
     scores = Scores(setup.results / "selection", f"{name}-{split}")
     scores.pin("length", length)
-    rows = _rows(setup, name, split)
+    rows = setup.rows(name, split)
     every = (
         Pair(row.get("document") or Collection(row["documents"]), row["summary"]) for row in rows
     )
@@ -45,7 +36,7 @@ def long_documents(setup: Setup, load: Load, name: str, split: str, length: int)
 
 def questions(setup: Setup, split: str) -> list[dict[str, Any]]:
     """Shuffled, each with its meeting, and a meeting of another domain that has no answer."""
-    meetings, draw, found = _rows(setup, "qmsum", split), random.Random(0), []
+    meetings, draw, found = setup.rows("qmsum", split), random.Random(0), []
     for meeting in meetings:
         others = [each for each in meetings if _domain(each) != _domain(meeting)]
         own = {"document": meeting["document"]}

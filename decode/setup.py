@@ -80,6 +80,13 @@ class Setup:
         """The split's first `count`. The limit counts from `first`, the experiment's first row."""
         return read_pairs(self.data, name, split, min(count, first + (self.limit or count)))
 
+    def rows(self, name: str, split: str) -> list[dict[str, Any]]:
+        """Of a set that only --data has, with all their fields."""
+        if self.data is None:
+            raise SystemExit(f"{name} is not read from the hub. Pass --data.")
+        with gzip.open(self.data / name / f"{split}.jsonl.gz", "rt", encoding="utf-8") as lines:
+            return list(map(json.loads, lines))
+
     def settings(self) -> dict[str, Any]:
         """What `decode.baselines` chose on validation data."""
         path = self.results / "settings.json"

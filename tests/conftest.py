@@ -1,13 +1,16 @@
+import functools
 import os
 import re
 import shutil
 from pathlib import Path
 
 import jax
+import numpy as np
 import pytest
 from hypothesis import settings
 
 from attaware_jax import Predictor, Summarizer, load
+from attaware_jax.models.judge import Judge
 from tests import random_bart, random_chat
 from tests.hub import hub  # noqa: F401
 from tests.numpy_bart import NumpyBart
@@ -50,14 +53,17 @@ def _private_caches(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def _no_judge_to_download(request, monkeypatch):
-    """The stand-in says yes if a passage has the question's last word."""
+    """The stand-in says yes if a passage has the last word of the question or the sentence."""
 
-    def judge(self, prompts):
-        parts = (re.split(r"\nQuery: |\W*\nDoes the", each) for each in prompts)
-        return [float(query.split()[-1].lower() in text.lower()) for text, query, _ in parts]
+    @functools.wraps(Judge.logits)
+    def logits(self, prompts, answers):
+        between = r"\nQuery: |\W*\nDoes the|\nBased on .*? that \"|\W*\n\nOPTIONS"
+        parts = (re.split(between, each) for each in prompts)
+        found = [query.rsplit(" ")[-1].lower() in text.lower() for text, query, *_ in parts]
+        return np.outer(np.where(found, 9.0, -9.0), np.eye(len(answers))[0])
 
     if not any(request.node.get_closest_marker(each) for each in ("real_weights", "peers")):
-        monkeypatch.setattr("attaware_jax.models.judge.Judge.__call__", judge)
+        monkeypatch.setattr(Judge, "logits", logits)
 
 
 @pytest.fixture(scope="session")

@@ -51,7 +51,7 @@ SECTIONS = {
         aa, "Summarizer Collection Summary Hypothesis EncodedDocument Trace Explanation"
     ),
     "Methods": _named(aa, "Method"),
-    "Citations": _named(aa, "Sentence Source"),
+    "Citations": _named(aa, "Sentence Source Verifier Entailment Overlap"),
     "Models": _named(aa, "load Model Encoded Tokenizer"),
     "Budgets": _named(aa, "Predictor Forecast Features oracle_budget sampled_budget budget_loss"),
     "Making a search": _named(

@@ -1,26 +1,28 @@
 """Finds where a summary's sentences came from, by what the model attends to as it reads them."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
 
+from attaware_jax.checking.claims import Checker, Verdict
 from attaware_jax.checking.sentence import MIN_SHARE, Sentence, Source
-from attaware_jax.checking.support import Signals, Wording
 from attaware_jax.checking.trace import Pass, trace_tokens
+from attaware_jax.checking.verifier import Overlap, Verifier
 from attaware_jax.models.model import Model
 from attaware_jax.models.tokenizer import Tokenized, Tokenizer
 from attaware_jax.scheduler.encoding import States, encode_alone
 from attaware_jax.selection import Document
+from attaware_jax.text.grounding import unsupported
 from attaware_jax.text.joined import Joined, in_the_whole, located
-from attaware_jax.text.prose import Prose, listed_sentences
-from attaware_jax.text.speakers import is_misattributed
+from attaware_jax.text.prose import Prose, listed_sentences, overlapping
+from attaware_jax.text.sentences import Span
 from attaware_jax.text.words import are_words, has_word
 
 Reading = tuple[Tokenized, States]
 
-_MISATTRIBUTED = 0.25  # Of its support, which makes it weak.
 _STEPS = 128  # Read in one go. A summariser has seen few summaries that are longer.
 
 
@@ -33,21 +35,24 @@ class Evidence(NamedTuple):
 
 
 class Citations:
-    """Of one document."""
+    """Of one document. With no verifier nothing is checked. What is `hidden` is never cited."""
 
-    def __init__(self, model: Model, tokenizer: Tokenizer, document: str | Prose) -> None:
+    def __init__(
+        self,
+        model: Model,
+        tokenizer: Tokenizer,
+        document: str | Prose,
+        verifier: Verifier | None,
+        hidden: Sequence[Span] = (),
+    ) -> None:
         self._model, self._tokenizer, self._prose = model, tokenizer, tokenizer.prose(document)
-        self._document = self._prose.original
+        self._document, self._verifier, self._hidden = self._prose.original, verifier, hidden
         self._spans = self._prose.to_original(self._prose.sentences)
-        self._wording = Wording(self._prose.text)
 
     def of(
         self, sentences: Sequence[str], windows: Sequence[Reading], min_share: float = MIN_SHARE
     ) -> tuple[Sentence, ...]:
-        return tuple(
-            Sentence(text, self._support(text, signals, sources), sources)
-            for text, signals, sources in self.examine(sentences, windows, min_share)
-        )
+        return self._checked(list(self._sourced(sentences, windows, min_share)))
 
     def of_own(
         self, passes: Sequence[Pass], states: Sequence[States], min_share: float = MIN_SHARE
@@ -56,24 +61,38 @@ class Citations:
         found: list[Sentence] = []
         for part, own in zip(passes, states, strict=True):
             sentences = listed_sentences(self._tokenizer.decode(part.tokens))
-            found += self.of(sentences, [(part.source, own)], min_share)
-        return tuple(found)
+            found += self._sourced(sentences, [(part.source, own)], min_share)
+        return self._checked(found)
 
-    def examine(
-        self, sentences: Sequence[str], windows: Sequence[Reading], min_share: float = MIN_SHARE
-    ) -> Iterator[tuple[str, Signals, tuple[Source, ...]]]:
+    def _sourced(
+        self, sentences: Sequence[str], windows: Sequence[Reading], min_share: float
+    ) -> Iterator[Sentence]:
         by_window = [list(self._read(sentences, window)) for window in windows]
         for text, *each in zip(sentences, *by_window, strict=True):
-            evidence = _across_windows(each)
-            sources = self._sources(evidence, min_share)
-            best = (Prose.of(sources[0].text).text, sources[0].share) if sources else ("", 0.0)
-            yield text, self._wording.signals(text, evidence.log_probabilities, *best), sources
+            sources = self._sources(_across_windows(each), min_share)
+            yield Sentence(text, None, sources, unsupported(text, self._prose.text))
 
-    def _support(self, text: str, signals: Signals, sources: Sequence[Source]) -> float:
-        """Words in the wrong mouth are a perfect copy to every signal."""
-        places = (in_the_whole(self._document, each)[0] for each in sources[:1])
-        is_wrong = any(is_misattributed(text, self._document, place) for place in places)
-        return signals.support() * (_MISATTRIBUTED if is_wrong else 1)
+    def _checked(self, sentences: Sequence[Sentence]) -> tuple[Sentence, ...]:
+        if self._verifier is None:
+            return tuple(sentences)
+        prose = self._prose.without(self._hidden) if self._hidden else self._prose
+        cited = {s.text: in_the_whole(self._document, s.sources[0]) for s in sentences if s.sources}
+        verdicts = Checker(prose, self._verifier)([each.text for each in sentences], cited)
+        return tuple(map(self._with_verdict, sentences, verdicts))
+
+    def _with_verdict(self, sentence: Sentence, verdict: Verdict) -> Sentence:
+        sources, later = sentence.sources, None
+        if span := verdict.overturned_by:
+            known = (each for each in sources if in_the_whole(self._document, each) == span)
+            later = next(known, self._source(span, 0.0))
+        return replace(
+            sentence,
+            support=verdict.support,
+            reason=verdict.reason,
+            sources=(*sources, later) if later and later not in sources else sources,
+            overturned_by=later,
+            measure="overlap" if self._verifier == Overlap() else "support",
+        )
 
     def _read(self, sentences: Sequence[str], window: Reading) -> Iterator[Evidence]:
         """Tokens with no letter or digit are sinks, on either side, and are left out."""
@@ -81,6 +100,7 @@ class Citations:
         encoded = encode_alone(model, tokenizer, source, states)
         owners = self._prose.sentence_of(source.spans)
         is_word = are_words(self._document, source.spans) & (owners >= 0)
+        is_word &= ~overlapping(source.spans, self._hidden)
         owners = owners[is_word]
         present = np.unique(owners)
         for tokens, places in self._passages(sentences):
@@ -117,11 +137,12 @@ class Citations:
         weights = np.bincount(evidence.sentences, evidence.weights, len(self._spans))
         shares = weights / weights.sum()
         kept = np.flatnonzero(shares >= min(min_share, shares.max()))
+        kept = kept[~overlapping(self._spans[kept], self._hidden)]
         ranked = kept[np.argsort(-shares[kept], kind="stable")]
-        return tuple(self._source(number, float(shares[number])) for number in ranked)
+        return tuple(self._source(self._spans[n].tolist(), float(shares[n])) for n in ranked)
 
-    def _source(self, number: int, share: float) -> Source:
-        document, span = self._document, self._spans[number].tolist()
+    def _source(self, span: Span, share: float) -> Source:
+        document = self._document
         start, end, part = located(document, *span)
         name = document.names[part] if isinstance(document, Joined) else None
         return Source(start, end, share, document[slice(*span)], part, name)

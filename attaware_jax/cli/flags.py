@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
 import tyro
 
@@ -30,6 +30,16 @@ class ModelFlags:
     """The most tokens that a chat model reads, with its prompt. By default 2,048."""
     allow_other_model: bool = False
     """Accept a predictor made for other weights of the same shapes."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckFlags:
+    """How sentences are checked."""
+
+    verifier: str | None = None
+    """A T5's hub name or folder, or none for word overlap. By default google/flan-t5-base."""
+    page: Annotated[str | None, tyro.conf.arg(metavar="PATH")] = None
+    """Also write one HTML page of all the rows with their sources, the weakest first."""
 
 
 @dataclass(frozen=True, kw_only=True)

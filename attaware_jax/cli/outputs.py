@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +12,8 @@ from attaware_jax import migrations
 from attaware_jax.cluster import Cluster
 from attaware_jax.data.input import InputOptions
 from attaware_jax.errors import AttawareError
-from attaware_jax.runs.output import OutputFormat
+from attaware_jax.files import write_atomically
+from attaware_jax.runs.output import OutputFormat, format_for, rows_in
 from attaware_jax.validation import check_value
 
 if TYPE_CHECKING:
@@ -51,12 +53,35 @@ def write_rows(
     start: "Start",
     cluster: Cluster,
     overwrite: bool,
+    page: Path | None,
 ) -> int:
     """A file can be resumed, and a pipe or a device cannot. Gives the number of bad rows."""
+    rows: Iterable[dict[str, Any]]
     if path is not None and (path.is_file() or not path.exists()):
-        return job.to_file(path, format, start, cluster, overwrite)
-    with path.open("wb") if path else nullcontext(sys.stdout.buffer) as stream:
-        return job.to_stream(stream, format, start)
+        bad_rows = job.to_file(path, format, start, cluster, overwrite)
+        rows = rows_in(path, format or format_for(path))
+    else:
+        with path.open("wb") if path else nullcontext(sys.stdout.buffer) as stream:
+            rows = kept = list[dict[str, Any]]()
+            bad_rows = job.to_stream(stream, format, start, kept if page else None)
+    if page and cluster.is_leader:
+        from attaware_jax.display.run_page import run_page
+
+        write_atomically(page, run_page(Path(job.name).name, rows).encode(errors="replace"))
+    return bad_rows
+
+
+def page_file(
+    name: str | None, output: Path | None, table: "Rows", location: str, overwrite: bool
+) -> Path | None:
+    from attaware_jax.display.frame import check_is_free
+
+    path = output_file(name, table, location)
+    if name is not None and (path is None or (output and output.resolve() == path.resolve())):
+        raise AttawareError("--page needs a file of its own. Give one, such as summaries.html.")
+    if path and not overwrite:
+        check_is_free(path)
+    return path
 
 
 def check_is_folder(path: Path | None) -> None:

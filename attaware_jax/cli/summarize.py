@@ -10,8 +10,14 @@ import tyro
 
 from attaware_jax import migrations
 from attaware_jax.cli import runtime
-from attaware_jax.cli.flags import ClusterFlags, ModelFlags
-from attaware_jax.cli.outputs import output_file, resumed_reading, resumed_record, write_rows
+from attaware_jax.cli.flags import CheckFlags, ClusterFlags, ModelFlags
+from attaware_jax.cli.outputs import (
+    output_file,
+    page_file,
+    resumed_reading,
+    resumed_record,
+    write_rows,
+)
 from attaware_jax.cli.steering import SteeringFlags
 from attaware_jax.cluster import Cluster
 from attaware_jax.data.input import InputOptions
@@ -54,6 +60,7 @@ class Summarize:
     batch_size: Count | None = None
     """Documents searched at once. By default, what suits the device."""
     model: ModelFlags
+    checking: CheckFlags
     steering: SteeringFlags
     decoding: Options
     reading: InputOptions
@@ -65,6 +72,8 @@ class Summarize:
             raise AttawareError("Several processes need a file to share. Pass -o.")
         if self.together and self.group_column:
             raise AttawareError("--together and --group-column both group the rows. Give one.")
+        if self.checking.page and not self.decoding.cite:
+            raise AttawareError("--page shows each sentence with its sources. Add --cite.")
         self.block()
 
     def block(self) -> Cluster:
@@ -81,8 +90,9 @@ class Summarize:
         reading = resumed_reading(self.reading, self.input, record)
         with open_rows(self.input, reading, self.decoding, self.steering) as table:
             path, format = output_file(self.output, table, self.input), self.output_format
+            page = page_file(self.checking.page, path, table, self.input, self.overwrite)
             job, cluster = self._job(table, record), runtime.start(self.cluster)
-            return write_rows(job, path, format, self._start, cluster, self.overwrite)
+            return write_rows(job, path, format, self._start, cluster, self.overwrite, page)
 
     def _job(self, table: "Rows", record: dict[str, Any]) -> "FileRun":
         from attaware_jax.data.groups import grouped
@@ -104,7 +114,9 @@ class Summarize:
         from attaware_jax.runs.resuming import decoding_settings, loaded, system_for
         from attaware_jax.summarize.pipeline import Pipeline
 
-        summarizer, settings, notes = loaded(asdict(self.model), self.predictor, record)
+        summarizer, settings, notes = loaded(
+            asdict(self.model), self.predictor, self.checking.verifier, record
+        )
         system = system_for(summarizer, self.decoding, self.steering.for_all_rows(), record)
         pipeline = Pipeline([system], self.batch_size or record.get("batch_size"))
         notes |= {"batch_size": pipeline.scheduler.batch_size, "named": self.decoding.named()}

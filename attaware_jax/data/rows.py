@@ -66,7 +66,7 @@ class Rows:
         self.unchecked = unchecked
         self.close = weakref.finalize(self, cleanup)
         self._needs_reference = needs_reference
-        self._other_columns = other_columns
+        self.other_columns = other_columns
 
     def __iter__(self) -> Iterator[Row]:
         return map(self.checked, self.unchecked())
@@ -99,7 +99,7 @@ class Rows:
     def require(self, columns: Mapping[str, str]) -> None:
         """Check that each role's column is there, beside the document's and the id's."""
         for role, name in columns.items():
-            choose(role, name, (), self._other_columns, self._other_columns)
+            choose(role, name, (), self.other_columns, self.other_columns)
 
 
 def rows(data: Any, *, references: bool = False, **options: Any) -> Rows:

@@ -1,4 +1,4 @@
-"""One view for notebooks and files. It has no script: style rules highlight, and links scroll."""
+"""One summary's view, for notebooks and files: what a reader needs, then how it was written."""
 
 import hashlib
 from collections.abc import Sequence
@@ -7,18 +7,17 @@ from html import escape
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+from attaware_jax.checking.sentence import Sentence
+from attaware_jax.display.frame import how_it_was_checked, opening_of, styled, whole_page
+from attaware_jax.display.sentences import CitedText, warnings_html
 from attaware_jax.display.source_view import SourceView
-from attaware_jax.display.summary_view import Choice, SummaryView
+from attaware_jax.display.steps_view import Choice, steps_html, words_of
 from attaware_jax.files import write_atomically
+from attaware_jax.text.grounding import of_the_unsupported
+from attaware_jax.text.joined import Joined, in_the_whole
 from attaware_jax.validation import check_value
 
 Summary = TypeVar("Summary")  # A summary displays itself with this page, so it is not imported.
-
-MARK = '<meta name="generator" content="attaware-jax">'
-_HEAD = f"""<!doctype html><html lang="en"><head>{MARK}<meta charset="utf-8">
-<meta name="viewport" content="width=device-width"><meta name="color-scheme" content="light dark">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>Summary</title></head><body style="margin: 1rem 2rem">"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,39 +27,55 @@ class Explanation(Generic[Summary]):
     Attributes:
         summary: The summary that is explained.
         baseline: Beam search's summary of the same document.
+        title: The document's name. By default its first words stand for it.
     """
 
     summary: Summary
     baseline: Summary | None = None
     _steps: Sequence[Choice] = field(default=(), repr=False)
-    _sentences: Sequence[Any] = field(default=(), repr=False)
+    _sentences: Sequence[Sentence] = field(default=(), repr=False)
+    title: str | None = field(default=None, kw_only=True)
 
     @property
     def html(self) -> str:
         """A whole page that needs no other file."""
-        return f"{_HEAD}{self._repr_html_()}</body></html>\n"
+        return whole_page(self._heading(), self._repr_html_())
 
     def save(self, path: str | Path) -> None:
         """Write `html` to a file."""
         write_atomically(check_value("path", path, Path), self.html.encode(errors="replace"))
 
+    def _heading(self) -> str:
+        document = self.summary.document  # type: ignore[attr-defined]
+        name = opening_of(document)
+        if isinstance(document, Joined) and len(document.texts) > 1:
+            name = f"{len(document.texts):,} texts, from {name}"
+        return f"Summary of {self.title or name}"
+
     def _repr_html_(self) -> str:
         summary: Any = self.summary
-        source, view = SourceView(summary), SummaryView(summary, self._steps, self._sentences)
+        source = SourceView(summary)
         rules = "".join(
             source.lighting(number, steps[0].first, [step.attention for step in steps])
-            for number, steps in enumerate(view.words)
+            for number, steps in enumerate(words_of(self._steps))
         )
         # A notebook holds many views, whose rules and links must not mix.
         content = f"{rules}{summary.text}{summary.document}".encode(errors="replace")
         name = "v" + hashlib.sha256(content).hexdigest()[:12]
-        style = Path(__file__).with_suffix(".css").read_text(encoding="utf-8")
-        style += rules.replace("&", f".{name}")
-        left = view.html(name)
+        cited, left = CitedText(self._sentences, name), steps_html(self._steps)
+        numbers = {in_the_whole(summary.document, s): n for n, s in enumerate(cited.sources, 1)}
         if self.baseline:
-            left += f'<h2>Beam search</h2><p class="text">{escape(str(self.baseline))}</p>'
-        return (
-            f'<div class="attaware {name}"><style>{style}</style><div class="columns">'
-            f"<div>{left}{view.table()}</div>"
-            f"<div><h2>Document</h2>{source.html(name, view.numbers)}</div></div></div>"
+            left += (
+                f'<h2>For comparison</h2><p class="text">{escape(str(self.baseline))}</p>'
+                '<p class="note">Beam search, the usual way to run this model, wrote that.</p>'
+            )
+        view = (
+            f'<div class="reading"><h1 dir="auto">{escape(self._heading())}</h1>'
+            f"{cited.html(summary.text, summary.unsupported)}"
+            f"{warnings_html([*of_the_unsupported(summary.unsupported), *summary.warnings])}"
+            f"{how_it_was_checked(self._sentences)}</div>"
+            "<details><summary>The whole document, and how the summary was written</summary>"
+            f'<div class="columns">{left and f"<div>{left}</div>"}'
+            f"<div><h2>Document</h2>{source.html(numbers)}</div></div></details>"
         )
+        return styled(view, name, rules.replace("&", f".{name}"))

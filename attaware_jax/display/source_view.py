@@ -50,7 +50,7 @@ class SourceView:
         brightest = [word for word in np.argsort(-shades)[:_LIT_WORDS] if shades[word] > 0.05]
         return "".join(f"{active} .s{words[i]}{{--lit:{shades[i]:.2f}}}" for i in brightest)
 
-    def html(self, name: str, numbers: Mapping[Span, int]) -> str:
+    def html(self, numbers: Mapping[Span, int]) -> str:
         summary, text = self._summary, self._summary.document
         layers = {"spent": self._total(summary.spent)}
         if summary.budget is not None:
@@ -59,7 +59,7 @@ class SourceView:
         # At one position, tags close from the inside and open from the outside.
         tags = list(self._word_tags(layers))
         for (start, end), number in numbers.items():
-            tags.append((start, 2, f'<cite id="{name}-{number}" data-number="{number}">'))
+            tags.append((start, 2, f'<cite data-number="{number}">'))
             tags.append((end, 1, "</cite>"))
         borders = [place for span in self._read for place in span]
         tags += [(place, 1, "") for place in (*borders, len(text))]

@@ -12,7 +12,15 @@ from attaware_jax.validation import Beams, Range, Samples, Seed, Size, Weight, c
 
 Stopping = Literal["finished", "heuristic", "bound", "length"]
 MethodName = Literal[
-    "attention", "beam", "consensus", "mbr", "abbreviated", "length-reward", "coverage", "ctrl"
+    "attention",
+    "beam",
+    "consensus",
+    "supported",
+    "mbr",
+    "abbreviated",
+    "length-reward",
+    "coverage",
+    "ctrl",
 ]
 
 
@@ -73,15 +81,17 @@ class Options(MethodSettings):
     """How to decode.
 
     Attributes:
-        method: Attention-aware search; beam search as transformers would run the checkpoint;
-            consensus, which also draws samples; or one of the systems that they are compared with.
+        method: Attention-aware search; the same, with the verifier to choose a supported summary;
+            beam search as transformers would run the checkpoint; consensus, which also draws
+            samples; or one of the systems that they are compared with.
         preset: The paper's search has no length rule, ranks by its own score, blocks no n-grams,
             stops at 152 tokens, and reads the first window.
         seed: With the document, decides the samples.
         length_unit: What a length counts.
         focus_strength: How hard a focus pulls. Much above 1, the text garbles.
         avoid_strength: From 0, no effect, to 1, which hides the avoided text from the decoder.
-        cite: Give each sentence its sources and support, and warn of the weak ones.
+        cite: Give each sentence its sources and support, and warn of the weak ones. The
+            verifier is downloaded on first use.
     """
 
     method: MethodName = "attention"

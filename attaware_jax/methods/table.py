@@ -116,6 +116,7 @@ _ATTENTION = Method(
     repairs=True,
     concludes=True,
 )
+_SUPPORTED = weighted((1, _ATTENTION.ranker), (FAULT / 20, ranking.Supported()))
 _CONSENSUS = replace(
     _ATTENTION,
     ranker=weighted((37.5, ranking.ExpectedOverlap()), (12.5, ranking.Agreement()), (1, _SOUND)),
@@ -128,6 +129,7 @@ METHODS: Mapping[str, Method] = MappingProxyType(
         "attention": _ATTENTION,
         "beam": Method(scorer=_likelihood),
         "consensus": _CONSENSUS,
+        "supported": replace(_ATTENTION, ranker=_SUPPORTED),
         "mbr": replace(_CONSENSUS, scorer=None, budget=None),
         "abbreviated": Method(
             scorer=_abbreviated, budget="predictor", beta=12, gamma=1.5, length_penalty=1

@@ -4,4 +4,5 @@ from typing import Literal
 
 Precision = Literal["float32", "bfloat16", "float16", "int8"]
 
+DEFAULT_VERIFIER = "google/flan-t5-base"
 DEFAULT_MODEL = "facebook/bart-large-cnn"

@@ -1,7 +1,7 @@
 """A T5 that answers yes or no, in one step of its decoder."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -9,15 +9,18 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
+from scipy.special import expit
 
 from attaware_jax.errors import AttawareError
-from attaware_jax.models.choices import Precision
+from attaware_jax.models.choices import DEFAULT_VERIFIER, Precision
 from attaware_jax.models.loading import load
 from attaware_jax.models.model import Model
 from attaware_jax.models.padding import length_mask, pad_stack
 from attaware_jax.models.tokenizer import Tokenizer
 
-_ROWS, _COLUMNS = 4, 64  # A batch has so many prompts, padded to a multiple of so many tokens.
+END = "\x1e"  # In a prompt, it stands for the model's end token.
+_COLUMNS = 64  # Prompts are padded to a multiple of so many tokens.
+_ROWS_ON_A_CPU, _ROWS = 4, 16
 _LOADING = threading.Lock()
 
 
@@ -33,23 +36,42 @@ class Judge:
         >>> aa.selection.Judge()(["Is fog wet? Yes or No?"])  # doctest: +SKIP
     """
 
-    name: str = "google/flan-t5-base"
+    name: str = DEFAULT_VERIFIER
     precision: Precision | None = None
 
     def __call__(self, prompts: Sequence[str]) -> Float[np.ndarray, " prompt"]:
+        yes, no = self.logits([each.replace(END, " ") for each in prompts], ("Yes", "No")).T
+        return expit(yes - no)
+
+    def logits(
+        self, prompts: Sequence[str], answers: Sequence[str]
+    ) -> Float[np.ndarray, "prompt answer"]:
+        """Of each answer's first token. A prompt that is too long loses its start."""
         with _LOADING:
             model, tokenizer = _loaded(self)
         positions, end = model.config.positions, model.generation.end_tokens[0]
-        answers = np.array([tokenizer.words(each, 1).tokens[0] for each in ("Yes", "No")])
-        rows = [np.r_[tokenizer.words(each, positions - 1).tokens, end] for each in prompts]
-        order, found = np.argsort(list(map(len, rows)), kind="stable"), np.zeros(len(rows))
-        for start in range(0, len(rows), _ROWS):
-            numbers = np.resize(order[start : start + _ROWS], _ROWS)
+        firsts = np.array([tokenizer.words(each, 1).tokens[0] for each in answers])
+
+        def tokens(prompt: str) -> np.ndarray:
+            parts = (tokenizer.words(each, 4 * len(each)).tokens for each in prompt.split(END))
+            return np.concatenate([np.r_[each, end] for each in parts])[-positions:]
+
+        rows, found = list(map(tokens, prompts)), np.zeros((len(prompts), len(answers)))
+        for numbers in _batches(np.argsort(list(map(len, rows)), kind="stable")):
             batch = [rows[number] for number in numbers]
             length = min(-(-max(map(len, batch)) // _COLUMNS) * _COLUMNS, positions)
-            mask = length_mask(list(map(len, batch)), length)
-            found[numbers] = _yes(model, pad_stack(batch, length).astype(np.int32), mask, answers)
+            padded, mask = pad_stack(batch, length), length_mask(list(map(len, batch)), length)
+            found[numbers] = _logits(model, padded.astype(np.int32), mask, firsts)
         return found
+
+
+def _batches(numbers: Int[np.ndarray, " prompt"]) -> Iterator[Int[np.ndarray, " row"]]:
+    """A filler row costs a CPU as much as a real one, and an accelerator nothing."""
+    is_cpu = jax.default_backend() == "cpu"
+    size = _ROWS_ON_A_CPU if is_cpu else _ROWS
+    for start in range(0, len(numbers), size):
+        own = numbers[start : start + size]
+        yield from own[:, None] if is_cpu and len(own) < size else [np.resize(own, size)]
 
 
 @lru_cache(maxsize=2)
@@ -57,15 +79,18 @@ def _loaded(judge: Judge) -> tuple[Model, Tokenizer]:
     try:
         return load(judge.name, precision=judge.precision)
     except AttawareError as error:
-        raise AttawareError(f"A question needs the judge {judge.name}. {error}") from error
+        raise AttawareError(
+            f"Checking a sentence and answering a question need the judge {judge.name}. {error} "
+            "To check by word overlap with no download, pass verifier=None (--verifier none)."
+        ) from error
 
 
 @jax.jit
-def _yes(
+def _logits(
     model: Model,
     tokens: Int[Array, "prompt source"],
     mask: Int[Array, "prompt source"],
-    answers: Int[Array, "2"],
-) -> Float[Array, " prompt"]:
+    answers: Int[Array, " answer"],
+) -> Float[Array, "prompt answer"]:
     logits, _ = model.teacher_force(model.encode(tokens, mask), jnp.zeros_like(tokens[:, :1]))
-    return jax.nn.softmax(logits[:, 0, answers].astype(jnp.float32))[:, 0]
+    return logits[:, 0, answers].astype(jnp.float32)

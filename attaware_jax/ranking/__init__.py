@@ -2,6 +2,7 @@
 
 from attaware_jax.ranking.hypothesis import Context, hypotheses_of
 from attaware_jax.ranking.ranker import Ranker, Weighted, rank, weighted
+from attaware_jax.ranking.supported import Supported
 from attaware_jax.ranking.terms import (
     Agreement,
     Complete,
@@ -26,6 +27,7 @@ __all__ = [
     "NoPadding",
     "Ranker",
     "SearchScore",
+    "Supported",
     "Weighted",
     "hypotheses_of",
     "rank",

@@ -7,9 +7,10 @@ import jax
 import numpy as np
 from jaxtyping import ArrayLike, Float, Int
 
+from attaware_jax.checking.verifier import Entailment, Verifier
 from attaware_jax.models.tokenizer import Tokenizer
 from attaware_jax.search import Hypotheses
-from attaware_jax.text.prose import listed_sentences
+from attaware_jax.text.prose import Prose, listed_sentences
 from attaware_jax.text.sentences import Unit
 
 
@@ -58,6 +59,8 @@ class Context:
         length: The length to aim for, in `length_unit`. By default the budget's sum.
         length_unit: What `length` counts.
         focus: The sentences that a `focus` asked for.
+        verifier: The summarizer's.
+        prose: `document` with its way back to the text as given, which orders a `Collection`.
     """
 
     document: str = field(repr=False)
@@ -68,6 +71,8 @@ class Context:
     length: float | None = None
     length_unit: Unit = "tokens"
     focus: Sequence[str] = ()
+    verifier: Verifier = field(default_factory=Entailment)
+    prose: Prose | None = field(default=None, repr=False)
 
 
 def hypotheses_of(

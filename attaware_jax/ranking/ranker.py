@@ -30,8 +30,13 @@ class Weighted:
     terms: tuple[tuple[float, Ranker], ...]
 
     def __call__(self, hypotheses: Sequence[Hypothesis], context: Context) -> list[float]:
-        parts = (weight * _scores(ranker, hypotheses, context) for weight, ranker in self.terms)
-        return sum(parts, np.zeros(len(hypotheses))).tolist()
+        total = np.zeros(len(hypotheses))
+        for weight, ranker in sorted(self.terms, key=lambda term: _reads_best_first(term[1])):
+            order = np.argsort(
+                -total if _reads_best_first(ranker) else np.arange(len(total)), kind="stable"
+            )
+            total[order] += weight * _scores(ranker, [hypotheses[each] for each in order], context)
+        return total.tolist()
 
     def without(self, *kinds: type) -> "Weighted":
         """The same sum, less its terms of these classes.
@@ -73,6 +78,11 @@ def rank(ranker: Ranker, hypotheses: Sequence[Hypothesis], context: Context) -> 
     scores = _scores(ranker, hypotheses, context) if hypotheses else np.zeros(0)
     order = np.argsort(-scores, kind="stable")
     return [replace(hypotheses[place], score=float(scores[place])) for place in order]
+
+
+def _reads_best_first(ranker: Ranker) -> bool:
+    """A costly term comes last, and need not read past the first hypothesis that it accepts."""
+    return getattr(ranker, "reads_best_first", False)
 
 
 def _is_ranker(value: Any) -> bool:

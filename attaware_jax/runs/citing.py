@@ -4,12 +4,11 @@ from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from attaware_jax.checking.sentence import doubts
+from attaware_jax.checking.sentence import doubts, unsupported_in
 from attaware_jax.data.rows import Row
-from attaware_jax.errors import AttawareError
+from attaware_jax.errors import AttawareError, quietly
 from attaware_jax.runs.forms import Cited
 from attaware_jax.summarize.summarizer import Summarizer
-from attaware_jax.text.grounding import unsupported
 
 
 @dataclass(frozen=True)
@@ -31,6 +30,6 @@ class Citing:
         """A cell with a list holds the summary's sentences."""
         summary = " ".join(parts)
         given = parts if len(parts) > 1 else summary
-        sentences = self.summarizer.cite(document, given, min_share=self.min_share)
-        lacking = unsupported(summary, self.summarizer.tokenizer.prose(document).text)
-        return Cited(summary, sentences, lacking, doubts(lacking, sentences))
+        with quietly():
+            sentences = self.summarizer.cite(document, given, min_share=self.min_share)
+        return Cited(summary, sentences, unsupported_in(sentences), doubts(sentences))

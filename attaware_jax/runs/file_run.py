@@ -51,7 +51,7 @@ class FileRun:
         self, table: Rows, steering: RowSteering, shard: Cluster, keep_columns: bool, form: Form
     ) -> None:
         self._table, self._steering, self._shard, self._form = table, steering, shard, form
-        self._fields = list(form.fields)
+        self.name, self._fields = table.name, list(form.fields)
         self._kept: dict[str, str] = {}
         self._keeps_columns, self._hashes = keep_columns, array("q")
         digest = hashlib.sha256()
@@ -66,8 +66,14 @@ class FileRun:
         self.digest = f"{len(self._hashes)} rows, {digest.hexdigest()[:24]}"
         self._block = shard.share(len(self._hashes))
 
-    def to_stream(self, stream: IO[bytes], format: OutputFormat | None, start: Start) -> int:
-        """Gives the number of bad rows."""
+    def to_stream(
+        self,
+        stream: IO[bytes],
+        format: OutputFormat | None,
+        start: Start,
+        kept: list[Record] | None,
+    ) -> int:
+        """Gives the number of bad rows. Each row is also added to `kept`."""
         is_plain = self._table.is_one_document and self._form.is_plain
         layout, bad_rows = self._layout(format or ("lines" if is_plain else "jsonl")), 0
         worker, _, _ = start({})
@@ -78,6 +84,8 @@ class FileRun:
         write(layout.header())
         for row in in_order(self._results(worker, range(len(self._block)), ())):
             bad_rows += row["error"] is not None
+            if kept is not None:
+                kept.append(row)
             with tqdm.external_write_mode():
                 write(layout.line(row))
                 stream.flush()

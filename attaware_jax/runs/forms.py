@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from attaware_jax.checking.sentence import Sentence, Source
+from attaware_jax import migrations
+from attaware_jax.checking.sentence import Sentence, to_record
 from attaware_jax.methods.options import Options
 from attaware_jax.summarize.summary import Summary
 
@@ -11,7 +12,6 @@ Record = dict[str, Any]
 
 _FIELDS = ("id", "summary", "tokens", "tokens_cut", "hit_cap", "warnings", "error")
 _STEERED = ("length_asked", "length_reached", "unsupported")
-_NEWER = ("unsupported", "document")
 _CITED = ("unsupported", "sentences")
 
 
@@ -39,9 +39,7 @@ def of_summaries(
 ) -> Form:
     names = _STEERED * is_steered + ("unsupported",) + _CITED * options.cite
     names += ("document",) * (options.cite and is_extracted)  # What the sources' spans count in.
-    if record:  # A file keeps its columns.
-        names = tuple(n for n in names if n in record["settings"]["fields"] or n not in _NEWER)
-    asked = list(dict.fromkeys(names))
+    asked = migrations.fields(record, list(dict.fromkeys(names)))
 
     def values(summary: Summary) -> Record:
         found = {name: getattr(summary, name) for name in asked}
@@ -51,7 +49,7 @@ def of_summaries(
             "tokens": len(summary.tokens),
             "tokens_cut": summary.tokens_cut,
             "hit_cap": summary.hit_cap,
-            "sentences": _written(found.get("sentences", ())),
+            "sentences": list(map(to_record, found.get("sentences", ()))),
             "n_best": [each.text for each in summary.hypotheses[:n_best]],
         }
 
@@ -63,23 +61,6 @@ def of_summaries(
 
 def of_citations(min_share: float) -> Form:
     def values(cited: Cited) -> Record:
-        return cited._asdict() | {"sentences": _written(cited.sentences)}
+        return cited._asdict() | {"sentences": list(map(to_record, cited.sentences))}
 
     return Form(["id", *Cited._fields, "error"], values, {"min_share": min_share}, False)
-
-
-def _written(sentences: Sequence[Sentence]) -> list[Record]:
-    return [
-        {
-            "text": each.text,
-            "support": round(each.support, 3),
-            "sources": list(map(_source, each.sources)),
-        }
-        for each in sentences
-    ]
-
-
-def _source(source: Source) -> Record:
-    written = vars(source) | {"share": round(source.share, 3)}
-    is_alone = source.name is None
-    return {k: v for k, v in written.items() if not (is_alone and k in ("part", "name"))}

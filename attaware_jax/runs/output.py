@@ -5,7 +5,7 @@ import io
 import json
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -22,6 +22,7 @@ _BY_SUFFIX: dict[str, OutputFormat] = {
     ".txt": "lines",
     ".hypo": "lines",
 }
+_LISTS = ("sentences", "warnings", "unsupported")
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
 # Valid in JSON, but `str.splitlines` and some editors would break the row at them.
@@ -55,6 +56,17 @@ class Layout:
         if self.format == "lines":
             return _encode(" ".join((row["summary"] or "").splitlines()) + "\n")
         return json_line(row)
+
+
+def rows_in(path: Path, format: OutputFormat) -> Iterator[dict[str, Any]]:
+    """Those of a finished output in JSON Lines or CSV."""
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        if format == "jsonl":
+            yield from map(json.loads, file)
+            return
+        csv.field_size_limit(2**31 - 1)
+        for row in csv.DictReader(file):
+            yield row | {name: json.loads(row.get(name) or "[]") for name in _LISTS}
 
 
 def json_line(value: Any) -> bytes:

@@ -4,6 +4,7 @@ from typing import Any
 
 from attaware_jax.budgets.predictor import Predictor, shipped
 from attaware_jax.methods.options import MethodSettings, Options
+from attaware_jax.models.choices import DEFAULT_VERIFIER
 from attaware_jax.steering.request import Request
 from attaware_jax.summarize.preparing import System
 from attaware_jax.summarize.summarizer import Summarizer
@@ -12,7 +13,7 @@ Record = dict[str, Any]
 
 
 def loaded(
-    flags: Record, predictor: str | None, record: Record
+    flags: Record, predictor: str | None, verifier: str | None, record: Record
 ) -> tuple[Summarizer, Record, Record]:
     """With its settings and notes. It keeps its precision, and the very commit of its model."""
     recorded = record.get("settings", {})
@@ -23,7 +24,9 @@ def loaded(
         unnamed["revision"],
     ):
         arguments["revision"] = record.get("model_commit") or unnamed["revision"]
-    summarizer = Summarizer.from_pretrained(**arguments, predictor=predictor)
+    verifier = verifier or recorded.get("verifier") or DEFAULT_VERIFIER
+    arguments |= {"predictor": predictor, "verifier": None if verifier == "none" else verifier}
+    summarizer = Summarizer.from_pretrained(**arguments)
     if (
         predictor is None
         and recorded.get("predictor")
@@ -40,6 +43,7 @@ def loaded(
         "precision": model.precision,
         "revision": unnamed["revision"],
         "instruction": summarizer.tokenizer.instruction,
+        "verifier": verifier,
         "window": model.config.positions,
     }
     return summarizer, settings, {"model_name": flags["model"], "model_commit": model.revision}

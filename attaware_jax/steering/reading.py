@@ -30,7 +30,11 @@ def parts_of(request: Request, steering: Mapping[str, Any]) -> list[Request]:
     selector, options = _selector(request, steering), request.options
     # A budget array has a value for each token of the plain call.
     wishes = steering if steering.get("budget") is None else {}
-    hidden = find_spans(request.prose, wishes.get("avoid"), "avoid") * (options.avoid_strength >= 1)
+    avoided = find_spans(request.prose, steering.get("avoid"), "avoid") * (
+        options.avoid_strength >= 1
+    )
+    hidden = avoided if wishes else []
+    request = replace(request, hidden=tuple(avoided))
     is_plain = not (hidden or request.source.cut or isinstance(request.text, Joined))
     if selector is None or (is_plain and selector == Salient()):
         return [steer(request, steering)]

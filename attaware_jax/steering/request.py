@@ -8,6 +8,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 
 from attaware_jax.budgets.edits import Budget
+from attaware_jax.checking.verifier import Verifier
 from attaware_jax.data.encoded_document import EncodedDocument
 from attaware_jax.methods.builders import token_kinds
 from attaware_jax.methods.options import Options
@@ -27,6 +28,7 @@ class Request:
 
     model: Model
     tokenizer: Tokenizer
+    verifier: Verifier
     options: Options
     named: Mapping[str, Any]
     method: Method
@@ -36,6 +38,7 @@ class Request:
     encoded: EncodedDocument | None = None
     is_one_of_many: bool = False
     is_unanswered: bool = False  # No passage bears on the question.
+    hidden: tuple[Span, ...] = ()  # What is avoided at full strength.
     notes: tuple[str, ...] = ()  # Warnings for the summary.
 
     reference: str | None = None

@@ -49,13 +49,15 @@ def assemble(parts: Sequence[Outcome]) -> Summary:
         length_unit=request.options.length_unit,
         read=tuple(p for each in passes for p in passages_of(request.prose, each.source.spans)),
         unsupported=unsupported(hypotheses[0].text, request.prose.text),
-        _origin=Origin(request.model.fingerprint, passes, _settings(parts)),
+        _origin=Origin(request.model.fingerprint, passes, _settings(parts), request.hidden),
     )
     warnings = list(cautions(request, summary))
     if request.options.cite:
-        citations = Citations(request.model, request.tokenizer, request.prose)
+        citations = Citations(
+            request.model, request.tokenizer, request.prose, request.verifier, request.hidden
+        )
         summary._origin.sentences = citations.of_own(passes, [each.states for each in parts])
-        warnings += doubts(summary.unsupported, summary.sentences)
+        warnings += doubts(summary.sentences)
     return replace(summary, warnings=tuple(dict.fromkeys(warnings)))
 
 

@@ -202,7 +202,8 @@ def _ranked(batch: _Batch, key: Key, searched: Hypotheses | None) -> Outcome:
         least = EARLIEST * budget.sum() if budget is not None and method.length_rule else 0
         hypotheses += [each for each in samples if len(each.tokens) >= least]
     source = request.prose.text, request.prose.from_original(request.source.spans)
-    context = Context(*source, budget, rates, samples, length, unit, request.focus)
+    checking = request.verifier, request.prose
+    context = Context(*source, budget, rates, samples, length, unit, request.focus, *checking)
     return Outcome(
         request, context, rank(method.ranker, hypotheses, context), batch.states.get(key)
     )

@@ -9,10 +9,11 @@ import numpy as np
 from attaware_jax.checking.citations import Citations, windows_of
 from attaware_jax.checking.sentence import Sentence
 from attaware_jax.checking.trace import Trace, joined, trace_pass, trace_tokens
+from attaware_jax.checking.verifier import Verifier
 from attaware_jax.data.input import InputOptions
 from attaware_jax.data.limits import checked_text
 from attaware_jax.data.rows import object_rows
-from attaware_jax.display.page import Choice
+from attaware_jax.display.steps_view import Choice
 from attaware_jax.errors import AttawareError
 from attaware_jax.models.model import Model
 from attaware_jax.models.tokenizer import Tokenized, Tokenizer
@@ -50,8 +51,11 @@ class Reader:
         targets, mask = tokenizer.targets(words)
         return trace_tokens(model, tokenizer, source, encoded, targets[mask > 0].tolist(), budget)
 
-    def cite(self, summary: Any, min_share: float) -> tuple[Sentence, ...]:
-        citations = Citations(self._model, self._tokenizer, self._prose)
+    def cite(
+        self, summary: Any, min_share: float, verifier: Verifier | None
+    ) -> tuple[Sentence, ...]:
+        hidden = summary._origin.hidden if self._is_own(summary) else ()
+        citations = Citations(self._model, self._tokenizer, self._prose, verifier, hidden)
         if self._is_own(summary):
             passes = summary._origin.passes
             states = [self._states(each.source) for each in passes]

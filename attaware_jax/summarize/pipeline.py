@@ -12,7 +12,7 @@ from attaware_jax.data.rows import Row
 from attaware_jax.errors import AttawareError
 from attaware_jax.models.padding import fine_bucket
 from attaware_jax.prefetch import chunked, prefetch
-from attaware_jax.ranking import rank
+from attaware_jax.ranking import Supported, rank, weighted
 from attaware_jax.scheduler.batching import kind_of
 from attaware_jax.scheduler.encoding import encode
 from attaware_jax.scheduler.plan import default_batch_size, every_plan
@@ -102,7 +102,11 @@ class Pipeline:
                 source.padded(plan.source_length)
         for count in (1, 32) if usual.options.cite else ():
             every = [(each, None) for each in sources.values()]
-            Citations(model, tokenizer, text).of(["It rains."] * count, every)
+            Citations(model, tokenizer, text, None).of(["It rains."] * count, every)
+        terms = weighted((1, usual.method.ranker)).terms
+        if usual.options.cite or any(isinstance(term, Supported) for _, term in terms):
+            for size in range(0, 100, 8):
+                usual.verifier(["It rains. " * size] * 5, ["It is wet."] * 5)
 
     def _prepare(self, row: Row, steering: Sequence[Mapping[str, Any]]) -> dict[Part, Request]:
         return {

@@ -35,7 +35,7 @@ class System:
     ) -> None:
         self._model: Model = summarizer.model
         tokenizer, predictor = summarizer.tokenizer, summarizer.predictor
-        self._allow_other_model = summarizer.allow_other_model
+        self._allow_other_model, self._verifier = summarizer.allow_other_model, summarizer.verifier
         self._default: Blend = () if predictor is None else ((predictor, 1.0),)
         self._method, self._options = options_of(keywords)
         given = {k: v for k, v in keywords.items() if v is not None and k not in steering}
@@ -84,7 +84,7 @@ class System:
         if "style" in named:
             styles = blend(named["style"], self._model, self._allow_other_model)
         method = self._resolved(named, styles[0][0] if styles else None)
-        parts = self._model, self._tokenizer, self._options
+        parts = self._model, self._tokenizer, self._verifier, self._options
         return Request(*parts, named, method, styles, *self._nothing)
 
     def _resolved(self, named: Mapping[str, Any], predictor: AnyPredictor | None) -> Method:

@@ -8,15 +8,17 @@ from typing import Any, Unpack, overload
 import jax
 
 from attaware_jax.budgets.predictor import Predictor, default_for
-from attaware_jax.checking.sentence import MIN_SHARE, Sentence
+from attaware_jax.checking.sentence import MIN_SHARE, Sentence, doubts
 from attaware_jax.checking.trace import Trace
+from attaware_jax.checking.verifier import Verifier, verifier_for
+from attaware_jax.data.documents import document_at
 from attaware_jax.data.encoded_document import EncodedDocument
 from attaware_jax.data.input import InputOptions
 from attaware_jax.data.objects import finite
 from attaware_jax.data.rows import object_rows
 from attaware_jax.display.page import Explanation
-from attaware_jax.errors import AttawareError, blaming, quietly
-from attaware_jax.models.choices import DEFAULT_MODEL, Precision
+from attaware_jax.errors import AttawareError, blaming, quietly, warn
+from attaware_jax.models.choices import DEFAULT_MODEL, DEFAULT_VERIFIER, Precision
 from attaware_jax.models.loading import load
 from attaware_jax.models.model import Model
 from attaware_jax.models.tokenizer import Tokenizer
@@ -41,6 +43,7 @@ class Summarizer:
         model: The `Model`, for your own JAX code.
         tokenizer: Its `Tokenizer`.
         predictor: A `Predictor`, or any callable from `(model, source)` to budgets, or None.
+        verifier: What checks sentences for `cite`. It is given as for `from_pretrained`.
         allow_other_model: Whether a predictor may be one for other weights of the same shapes.
 
     Example:
@@ -53,6 +56,7 @@ class Summarizer:
         tokenizer: Tokenizer,
         predictor: AnyPredictor | None = None,
         *,
+        verifier: str | Path | Verifier | None = DEFAULT_VERIFIER,
         allow_other_model: bool = False,
     ) -> None:
         are_parts = isinstance(model, Model) and isinstance(tokenizer, Tokenizer)
@@ -68,7 +72,7 @@ class Summarizer:
         if isinstance(predictor, Predictor):
             predictor.check_fits(model, allow_other_model)
         self.model, self.tokenizer = model, tokenizer
-        self.allow_other_model = allow_other_model
+        self.verifier, self.allow_other_model = verifier_for(verifier), allow_other_model
         self._origin: dict[str, Any] | None = None
 
     @classmethod
@@ -77,6 +81,7 @@ class Summarizer:
         model: str | Path = DEFAULT_MODEL,
         *,
         predictor: str | Path | AnyPredictor | None = None,
+        verifier: str | Path | Verifier | None = DEFAULT_VERIFIER,
         allow_other_model: bool = False,
         precision: Precision | None = None,
         params: Mapping[str, Any] | None = None,
@@ -91,6 +96,9 @@ class Summarizer:
             model: A hub name or a folder.
             predictor: A folder, a hub name, a shipped predictor's name, or a module. By default,
                 the one that ships for these weights, if there is one.
+            verifier: What checks a sentence's support: a T5's name, which is downloaded on first
+                use (1 GB by default); a function of passages and sentences; or None, for word
+                overlap.
             allow_other_model: Accept a predictor made for other weights of the same shapes.
             precision: By default float32 on a CPU, and half precision on an accelerator.
             params: The parameters of a Flax model from transformers 4, in place of the saved ones.
@@ -102,11 +110,12 @@ class Summarizer:
         Example:
             >>> summarizer = aa.Summarizer.from_pretrained("facebook/bart-large-cnn")
         """
+        verifier = verifier_for(verifier)
         chosen = Predictor.load(predictor) if isinstance(predictor, str | PathLike) else predictor
         devices = (devices is not None and listed("devices", devices)) or jax.local_devices()
         reading: Any = {"params": params, "instruction": instruction, "window": window}
         parts = load(model, revision=revision, precision=precision, devices=devices, **reading)
-        made = cls(*parts, chosen, allow_other_model=allow_other_model)
+        made = cls(*parts, chosen, verifier=verifier, allow_other_model=allow_other_model)
         made._origin = {
             "model": model,
             "predictor": predictor,
@@ -296,7 +305,7 @@ class Summarizer:
     ) -> tuple[Sentence, ...]:
         """Sources and support for each sentence of any summary: a person's, a chat model's, ours.
 
-        All of a long document is read, window by window.
+        All of a long document is read, window by window. Doubts are also warnings.
 
         Args:
             document: A text or an `EncodedDocument`.
@@ -310,28 +319,37 @@ class Summarizer:
             True
         """
         min_share = check_value("min_share", min_share, float, Range(0, 1))
-        return Reader(self.model, self.tokenizer, document).cite(summary, min_share)
+        found = Reader(self.model, self.tokenizer, document).cite(summary, min_share, self.verifier)
+        for message in doubts(found):
+            warn(message)
+        return found
 
     def explain(
         self,
-        summary: Summary | str | EncodedDocument,
+        summary: Summary | str | Path | EncodedDocument,
         *,
         reference: str | None = None,
         baseline: bool = True,
+        check: bool = True,
+        title: str | None = None,
         **options: Unpack[Keywords],
     ) -> Explanation[Summary]:
-        """Show a summary with its sources, what each word attended to, and beam search's summary.
+        """A page with a summary, its sources and its weak sentences, and then how it was written.
 
         Args:
             summary: A `Summary` from this model, or a document to summarise first.
             reference: For a document, as for `summarize`.
             baseline: Whether to run beam search too.
+            check: Whether to run the verifier, if it has not run yet.
+            title: The document's name on the page. By default a file's own, or its first words.
             **options: For a document, as for `summarize`.
 
         Example:
             >>> summarizer.explain(text, length=30).save("explanation.html")
         """
-        encoded = None
+        encoded, title = None, check_value("title", title, str | None)
+        if isinstance(summary, Path):
+            title, summary = title or summary.name, document_at(summary)
         if isinstance(summary, str | EncodedDocument):
             encoded = self.encode(summary) if isinstance(summary, str) else summary
             summary = self.summarize(encoded, reference=reference, **options)
@@ -344,14 +362,15 @@ class Summarizer:
         if check_value("baseline", baseline, bool):
             with quietly():
                 beam = self.summarize(document, method="beam", windows=summary.settings["windows"])
-        sentences = summary._origin.sentences or reader.cite(summary, MIN_SHARE)
-        return Explanation(summary, beam, list(reader.steps(summary)), sentences)
+        verifier = self.verifier if check_value("check", check, bool) else None
+        sentences = summary._origin.sentences or reader.cite(summary, MIN_SHARE, verifier)
+        return Explanation(summary, beam, list(reader.steps(summary)), sentences, title=title)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle as a way to load it again. `Dataset.map` hashes this, not gigabytes of weights."""
         if self._origin is None:
             return object.__new__, (Summarizer,), vars(self)
-        return _reload, (self._origin, identity_of(self))
+        return _reload, (self._origin | {"verifier": self.verifier}, identity_of(self))
 
     def __repr__(self) -> str:
         return f"Summarizer({self.model.name!r}, precision={self.precision!r})"

@@ -11,11 +11,11 @@ from jaxtyping import Float, Int
 from attaware_jax.checking.sentence import Sentence
 from attaware_jax.checking.trace import Pass
 from attaware_jax.display.page import Explanation
-from attaware_jax.errors import AttawareError
+from attaware_jax.errors import AttawareError, quietly
 from attaware_jax.ranking.hypothesis import Hypothesis
 from attaware_jax.selection import Passage
 from attaware_jax.text.prose import listed_sentences
-from attaware_jax.text.sentences import Unit
+from attaware_jax.text.sentences import Span, Unit
 
 _NO_SPANS = np.zeros((0, 2), np.int32)
 
@@ -27,12 +27,13 @@ class Origin:
     model: str = ""
     passes: tuple[Pass, ...] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)
+    hidden: tuple[Span, ...] = ()
     sentences: tuple[Sentence, ...] | None = None
     summarizer: Callable[[], Any] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         settings = {name: _portable(value) for name, value in self.settings.items()}
-        return Origin, (self.model, self.passes, settings, self.sentences)
+        return Origin, (self.model, self.passes, settings, self.hidden, self.sentences)
 
     def __deepcopy__(self, memo: Any) -> "Origin":
         return self
@@ -96,13 +97,14 @@ class Summary(Hypothesis):
                     "This summary's Summarizer is gone, and it was made without cite=True. "
                     "Call summarizer.cite(summary.document, summary)."
                 )
-            origin.sentences = summarizer.cite(self.document, self)
+            with quietly():
+                origin.sentences = summarizer.cite(self.document, self)
         return origin.sentences
 
     def _repr_html_(self) -> str:
-        """Without its summarizer, the view has no steps. It never runs a search."""
+        """Without its summarizer, the view has no steps. It runs no search and no verifier."""
         if summarizer := self._origin.summarizer and self._origin.summarizer():
-            return summarizer.explain(self, baseline=False)._repr_html_()
+            return summarizer.explain(self, baseline=False, check=False)._repr_html_()
         return Explanation(self, _sentences=self._origin.sentences or ())._repr_html_()
 
 

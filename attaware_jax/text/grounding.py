@@ -7,6 +7,7 @@ from functools import lru_cache
 import numpy as np
 from jaxtyping import Int
 
+from attaware_jax.text.quantities import misstated
 from attaware_jax.text.sentences import split_sentences
 from attaware_jax.text.words import WORD, content_stems, stem
 
@@ -21,16 +22,18 @@ OPENERS = re.compile(
 
 def unsupported(summary: str, source: str) -> tuple[str, ...]:
     """A name is a capitalised word. A sentence's first word counts only if the next is one too."""
-    known, found = _words(source), []
+    known, found = _words(source), list[str]()
     for sentence in split_sentences(summary):
+        own = list(misstated(sentence, source))
         words = WORD.findall(sentence)
         for index, word in enumerate(words):
             is_name = word[0].isupper()
             if index == 0:
                 is_followed = "".join(words[1:2])[:1].isupper()
                 is_name &= is_followed and not OPENERS.fullmatch(word.lower())
-            if (is_name or word[0].isdigit()) and _plain(word) not in known:
-                found.append(word)
+            if is_name and _plain(word) not in known:
+                own.append(word)
+        found += sorted(own, key=sentence.find)
     return tuple(dict.fromkeys(found))
 
 

@@ -1,10 +1,14 @@
 import csv
 import json
+import re
 
 import pytest
 
 from attaware_jax.runs.citing import Citing
+from tests import warned
 from tests.texts import PAIRS
+
+pytestmark = [warned.of("weak support"), warned.of("Not in the source")]
 
 
 def read(path):
@@ -62,3 +66,36 @@ def test_summarize_puts_citations_in_each_row(summarize, table, tmp_path):
     (tmp_path / "one.txt").write_text(PAIRS[0][0])
     assert json.loads(summarize(tmp_path / "one.txt", "--cite").out)["sentences"]
     assert "no room for citations" in summarize(table(2), "--cite", "-o", tmp_path / "o.txt").err
+
+
+@pytest.mark.parametrize("output", ["-", "out.csv", "out.jsonl"])
+def test_one_page_has_all_rows_with_the_weakest_first(attaware, model, tmp_path, output):
+    rows = {"sound": "The ferry is late.", "<b>false": "The ferry is 9 <i>.", "bad": ""}
+    path, page = tmp_path / "pairs.jsonl", tmp_path / "page.html"
+    lines = ({"id": k, "text": "The ferry is late.", "summary": v} for k, v in rows.items())
+    path.write_text("\n".join(map(json.dumps, lines)))
+    output = output if output == "-" else tmp_path / output
+    command = "cite", path, "--model", model, "--verifier", "none", "-o", output, "--page"
+    assert attaware(*command, page).status == 3
+    html = page.read_text()
+    assert re.findall("<h3>(.*?)</h3>", html) == ["bad", "&lt;b&gt;false", "sound"]
+    assert ("<mark>9</mark> &lt;i&gt;" in html, 'title="overlap 100%"' in html) == (True, True)
+    (tmp_path / "notes").write_text("Mine.")
+    assert "holds something else" in attaware(*command, tmp_path / "notes").err
+
+
+def test_a_reference_is_not_checked_in_place_of_a_prediction(attaware, model, tmp_path):
+    path = tmp_path / "rows.csv"
+    path.write_text("text,reference,prediction\nIt is late.,It is late.,It sank in Paris.\n")
+    assert "'reference' or 'prediction'" in attaware("cite", path, "--model", model).err
+    found = attaware("cite", path, "--model", model, "--reference-column", "prediction")
+    assert json.loads(found.out)["unsupported"] == ["Paris"]
+
+
+def test_a_lists_numbers_are_no_claims(attaware, model, tmp_path):
+    row = {"text": "It is late. It is full.", "summary": "1. It is late.\n2. It is full."}
+    (tmp_path / "list.jsonl").write_text(json.dumps(row))
+    assert (
+        json.loads(attaware("cite", tmp_path / "list.jsonl", "--model", model).out)["warnings"]
+        == []
+    )

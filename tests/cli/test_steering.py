@@ -77,7 +77,7 @@ def test_explain_writes_the_apis_page_and_replaces_only_its_own(
     story.write_text(TEXT)
     for _ in range(2):
         assert attaware("explain", story, "-o", page, "--avoid", "bell", *tiny).status == 0
-    assert page.read_text() == summarizer.explain(TEXT, avoid="bell").html
+    assert page.read_text() == summarizer.explain(story, avoid="bell").html
     page.write_text("Mine.")
     assert "holds something else" in attaware("explain", story, "-o", page, *tiny).err
     assert page.read_text() == "Mine."

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from attaware_jax import AttawareError, Explanation, Model, Sentence, Source, Summarizer, plots
-from attaware_jax.display.page import Choice
+from attaware_jax.display.steps_view import Choice
 from attaware_jax.text.grounding import unsupported
 from tests.random_bart import EOS
 
@@ -60,7 +60,7 @@ def cited(summary):
     )
     sentences = (
         Sentence("Ann <b>wrote.", 0.9, (first,)),
-        Sentence("Then Cy left.", 0.1, (last, first)),
+        Sentence("Then Cy left.", 0.1, (last, first), reason="<img src=x>"),
     )
     changes = {"document": document, "source_spans": spans, "text": "Ann <b>wrote. Then Cy left."}
     changes["unsupported"] = unsupported(changes["text"], document)
@@ -155,7 +155,12 @@ def test_in_chromium(pointed, cited, tmp_path, theme, ink):
         chromium = os.environ.get("CHROMIUM") or shutil.which("chromium")
         page = playwright.chromium.launch(executable_path=chromium).new_page(color_scheme=theme)
         page.goto((tmp_path / "page.html").as_uri())
-        assert (page.title(), page.inner_text(".source")) == ("Summary", TEXT)
+        assert page.title() == page.inner_text("h1")
+        assert page.title().startswith("Summary of “Ann wrote <script>")
+        assert not page.is_visible(".source")
+        page.click("summary")
+        page.mouse.move(0, 0)
+        assert page.inner_text(".source") == TEXT
         assert page.evaluate("getComputedStyle(document.body).color") == f"rgb({ink})"
         assert {"Ann", "wrote", "Bo"} <= set(page.evaluate(lit))
         page.keyboard.press("Tab")
@@ -171,8 +176,10 @@ def test_in_chromium(pointed, cited, tmp_path, theme, ink):
         cited.save(tmp_path / "cited.html")
         page.goto((tmp_path / "cited.html").as_uri())
         assert page.locator("sup").all_inner_texts() == ["1", "2,1"]
-        assert (page.inner_text("a.weak"), page.inner_text("mark")) == ("Then Cy left.", "Cy")
+        assert (page.inner_text(".weak"), page.inner_text("mark")) == ("Then Cy left.", "Cy")
         assert page.locator("li").all_inner_texts() == [TEXT[:-9], "The end."]
-        page.click("a.weak")
+        page.set_viewport_size({"width": 360, "height": 640})
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+        page.click(".weak + sup a")
         assert page.inner_text(":target") == "The end."
         expect(page.locator(":target")).to_be_in_viewport()

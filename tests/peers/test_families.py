@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from attaware_jax import Summarizer, train
+from attaware_jax.models.judge import END, Judge
 from tests import random_families, texts, warned
 from tests.peers.test_transformers import ARTICLE, NOTICE, generate, their_model
 
@@ -109,3 +110,18 @@ def test_real_t5(name):
     half = Summarizer.from_pretrained(name, precision="float16")
     found, expected = (each.encode(NOTICE).states for each in (half, ours))
     np.testing.assert_allclose(found, expected, atol=0.02)
+
+
+@pytest.mark.parametrize("folder", ["flan-t5"], indirect=True)
+def test_the_judges_logits(folder):
+    import torch
+    from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+
+    peer, spell = (each.from_pretrained(folder) for each in (AutoModelForSeq2SeqLM, AutoTokenizer))
+    prompts = ["is fog wet", f"fog fell{END}it is wet", "a", "the bell rang " * 3, "no"]
+    answers = [spell(each).input_ids[0] for each in ("a", "no")]
+    for prompt, found in zip(prompts, Judge(str(folder)).logits(prompts, ("a", "no")), strict=True):
+        tokens = torch.tensor([[t for part in prompt.split(END) for t in spell(part).input_ids]])
+        start = torch.tensor([[peer.config.decoder_start_token_id]])
+        expected = peer(tokens, decoder_input_ids=start).logits[0, 0, answers].detach()
+        np.testing.assert_allclose(found, expected, atol=1e-4)

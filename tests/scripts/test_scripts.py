@@ -26,6 +26,8 @@ from decode import (
     safeguards,
     selection,
     steering,
+    support,
+    supported,
     timing,
 )
 from decode.scores import Scores
@@ -127,27 +129,34 @@ def test_the_papers_recipes(data, model, tmp_path, name, monkeypatch, capsys):
     assert "minus beam" in capsys.readouterr().out
 
 
-def test_citations_are_measured_and_support_is_fitted(model, tmp_path, monkeypatch, capsys):
+def test_citations_and_support_are_measured(model, tmp_path, monkeypatch, capsys):
     def rows(name):
         for document, summary in texts.pairs(6):
             if name == "qags":
-                yield {"document": document, "sentences": [summary, "Zip."], "supported": [1, 0]}
+                sound = f"It says {document.split()[0]}."
+                yield {
+                    "document": document,
+                    "sentences": [sound, "Zip."],
+                    "supported": [True, False],
+                }
             else:
                 spans = {"spans": [[0, len(document)], [0, 0]], "votes": [2, 1], "rouge1": [0, 1]}
                 yield {"document": document, "sentence": summary, **spans}
 
-    for name, files in citations.FILES.items():
+    for name, files in {"qags": ["cnndm"], "sourcesum": ["xsum_pegasus", "cnn_pegasus"]}.items():
         (tmp_path / name).mkdir()
         for file in files:
             content = "\n".join(map(json.dumps, rows(name))).encode()
             (tmp_path / name / f"{file}.jsonl.gz").write_bytes(gzip.compress(content))
     setup = Setup(tmp_path, tmp_path / "results", model=str(model))
     citations.main(setup)
+    support.main(setup, ["cnndm"])
     printed = capsys.readouterr().out
-    assert "| cnndm | 12 | 1.000 [1.000, 1.000] | 0.500" in printed
+    assert "| cnndm | 1.000 [1.000, 1.000] | 1.000 [1.000, 1.000] | 6 of 6" in printed
     assert "| cnn_pegasus | 6 | 1.000 [1.000, 1.000] | 0.500" in printed
     monkeypatch.setattr(Summarizer, "from_pretrained", None)
     citations.main(setup)
+    support.main(setup, ["cnndm"])
     assert capsys.readouterr().out == printed
 
 
@@ -160,6 +169,10 @@ def test_safeguards_are_measured(data, model, predictor, tmp_path, monkeypatch, 
     printed = capsys.readouterr().out
     for words in ("| 25.0 [25.0, 25.0] |", "| 3 words, 0."):
         assert words in printed
+    supported.main(setup, ["news"])
+    assert "| not entailed | attention | supported |" in capsys.readouterr().out
+    for line in Scores(tmp_path / "supported", "news").lines["supported"].values():
+        assert line["failed"] == line["sentences"] > 0
     monkeypatch.setattr(Summarizer, "from_pretrained", None)
     safeguards.main(setup)
     assert capsys.readouterr().out == printed

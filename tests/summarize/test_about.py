@@ -4,7 +4,7 @@ from attaware_jax import AttawareWarning, Summarizer
 from tests import warned
 
 TEXT = "A baker sold the mill at dawn. Two divers found a bell. The school won a prize in June."
-pytestmark = [warned.of_the_cap, warned.of("were cut")]
+pytestmark = [warned.of_the_cap, warned.of("were cut"), warned.of("weak support")]
 
 
 def read(summary):

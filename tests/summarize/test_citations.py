@@ -4,10 +4,9 @@ import pickle
 import numpy as np
 import pytest
 
-from attaware_jax import AttawareError, Model, Summarizer
+from attaware_jax import AttawareError, AttawareWarning, Collection, Model, Summarizer
 from attaware_jax.checking.citations import Evidence, _across_windows
-from attaware_jax.checking.support import Wording
-from attaware_jax.text.speakers import is_misattributed
+from attaware_jax.checking.sentence import from_record, to_record
 from tests import warned
 from tests.random_bart import BOS, EOS
 from tests.texts import DOCUMENTS
@@ -113,32 +112,49 @@ def test_only_cited_sentences_outlive_their_summarizer(summarizer):
     assert summarizer.cite(TEXT, plain)[0].text == cited.sentences[0].text
 
 
-def test_hand_worked_signals_and_their_direction():
-    wording = Wording("The ferries carry 1,200 cars. Fog fell.")
-    found = wording.signals(
-        "THE ferries carry 1200 bikes", np.log([1, np.e**-1.9]), "The ferries", 0.7
-    )
-    assert found == pytest.approx((0, np.log(1.95), 3 / 4, 3 / 4, 1 / 4, 0.7, 1))
-    copied = wording.signals("Fog fell.", np.array([-0.1, -0.1]), "Fog fell.", 0.9)
-    invented = wording.signals("Snow buried Kent.", np.array([-6.0, -9.0]), "Fog fell.", 0.3)
-    assert invented.support() < 0.5 < copied.support()
+def test_a_users_verifier_decides_and_python_warns_as_the_command_does(loaded):
+    own = Summarizer(*loaded, verifier=lambda passages, claims: [0.9, 0.2][: len(claims)])
+    with pytest.warns(AttawareWarning) as caught:
+        number, doubted, nothing = own.cite(TEXT, ["It rang 3 times.", "A bell rang.", "🙂"])
+    assert (number.unsupported, number.is_weak, doubted.support) == (("3",), True, 0.2)
+    assert (nothing.support, nothing.is_weak, nothing.sources) == (None, False, ())
+    assert [str(each.message) for each in caught] == [
+        "Not in the source: 3.",
+        "Sentence 1 has weak support: The document does not have the figure 3.",
+        "Sentence 2 has weak support: The nearest passages do not seem to say this.",
+    ]
 
 
-def test_a_copy_is_not_weak_for_being_unexpected():
-    wording, unexpected = Wording("Fog fell. Bells rang."), np.array([-12.0, -3.0])
-    assert wording.signals("Fog fell.", unexpected, "Fog fell.", 0.9).support() > 0.5
-    assert wording.signals("Fog rang.", unexpected, "Fog fell.", 0.9).support() < 0.5
+def test_with_no_verifier_it_is_called_overlap(loaded):
+    with pytest.warns(AttawareWarning, match="weak overlap"):
+        [found] = Summarizer(*loaded, verifier=None).cite(TEXT, "Bells sank ships quickly.")
+    assert (found.measure, found.support) == ("overlap", 0.25)
 
 
-@pytest.mark.parametrize(
-    ("sentence", "is_wrong"),
-    [
-        ("Ana: We sail.", True),
-        ("Bo: We sail.", False),
-        ("Note: We sail.", False),
-        ("We sail.", False),
-    ],
-)
-def test_words_in_another_speakers_mouth(sentence, is_wrong):
-    minutes = "Ana: Hello.\nBo: Fog fell. We sail."
-    assert is_misattributed(sentence, minutes, minutes.index("We")) == is_wrong
+def test_what_is_avoided_is_no_source_and_bears_nothing_out(loaded):
+    seen = []
+    own = Summarizer(*loaded, verifier=lambda p, claims: seen.extend(p) or [1] * len(claims))
+    summary = own.summarize(TEXT, method="beam", avoid="twice", start_with="It rang, twice")
+    cited = {s.text for each in own.cite(TEXT, summary, min_share=0) for s in each.sources}
+    assert cited == {SENTENCES[0], SENTENCES[2]}
+    assert set(seen) == {"Zoë found a bell. Nobody came."}
+
+
+def test_what_overturns_a_sentence_is_cited_in_its_own_text(loaded):
+    class Contrary:
+        def __call__(self, passages, sentences):
+            return [0.9] * len(sentences)
+
+        def contradiction(self, passages, sentences):
+            return [float("Bo" in each) for each in passages]
+
+    thread = Collection(["Ann will sail.", "Fog fell. Bo will sail instead."])
+    [found] = Summarizer(*loaded, verifier=Contrary()).cite(thread, "Ann will sail.", min_share=1)
+    later = found.overturned_by
+    assert (found.is_weak, later.part, later.start, later in found.sources) == (True, 1, 10, True)
+    assert from_record(to_record(found)).overturned_by.text == "Bo will sail instead."
+
+
+def test_summarising_and_showing_load_no_judge(summarizer, monkeypatch):
+    monkeypatch.setattr("attaware_jax.models.judge.Judge.logits", None)
+    assert "have not been checked" in summarizer.summarize(TEXT)._repr_html_()

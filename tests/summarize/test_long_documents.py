@@ -9,7 +9,7 @@ from tests.random_bart import BOS, EOS
 
 LONG = " ".join(document for document, _ in texts.pairs(5)) + " A zebra ran."
 STORIES = ["A baker sold the mill at dawn.", "Two divers found a bell. The school won a prize."]
-pytestmark = warned.of_the_cap
+pytestmark = [warned.of_the_cap, warned.of("weak support")]
 
 
 def read(summary):

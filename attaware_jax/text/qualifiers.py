@@ -1,0 +1,42 @@
+"""Small words that change what a sentence claims, and that a judge of meaning passes over."""
+
+import re
+
+from attaware_jax.text.words import content_stems, stem
+
+_MODAL = re.compile(
+    r"\b(?:(must|shall|(?:has|have|is required|are required) to)|may|can|(?:is|are) allowed to)"
+    r"(?: (?:also|then|be))* (?!not\b|only\b)(\w+)",
+    re.IGNORECASE,
+)
+_ALLEGES = re.compile(
+    r"\b(alleg\w+|accus(ed|es|ations?)|claim(ed|s|ing) (that|to|he|she|they|it|the)|reportedly"
+    r"|(prosecut\w+|plaintiffs?|lawsuit|indictment) (\w+ )?(said|says?|told|argued?|claim\w*)"
+    r"|rumou?r\w*|(suspected|cleared|acquitted) of|charged with)\b",
+    re.IGNORECASE,
+)
+_GOES_ON = re.compile(r"(They|He|She|It) (also )?(said|added|claimed|argued)\b")
+_ATTRIBUTES = re.compile(
+    r"\b(said|says?|told|tells|heard|according|claim\w*|believ\w+|thought|suspect\w*|charge\w*"
+    r"|report\w*|den(y|ies|ied)|accus\w+|argu\w+|prosecut\w+|su(es?|ed|ing))\b",
+    re.IGNORECASE,
+)
+_ALLEGED = 0.6  # Of a sentence's words, the share that stands after the allegation's verb.
+
+
+def changes_a_duty(sentence: str, passage: str) -> bool:
+    """Whether a verb has "may" where the passage has only "must", or the other way round."""
+    own, known = (
+        {(stem(verb), bool(duty)) for duty, verb in _MODAL.findall(text)}
+        for text in (sentence, passage)
+    )
+    return any((verb, not is_duty) in known for verb, is_duty in own - known)
+
+
+def drops_an_allegation(sentence: str, source: str, before: str) -> bool:
+    """Whether it states as a fact what its source, after the sentence `before`, only alleges."""
+    found = _ALLEGES.search(source) or (_ALLEGES.search(before) and _GOES_ON.match(source))
+    if not found or _ALLEGES.search(sentence) or _ATTRIBUTES.search(sentence):
+        return False
+    words, alleged = content_stems(sentence), set(content_stems(source[found.end() :]))
+    return sum(map(alleged.__contains__, words)) > _ALLEGED * len(words)
