@@ -10,7 +10,7 @@ from attaware_jax.checking.sentence import WEAK
 from attaware_jax.checking.verifier import Overlap, Verifier
 from attaware_jax.errors import AttawareError
 from attaware_jax.text.prose import Prose
-from attaware_jax.text.qualifiers import changes_a_duty, drops_an_allegation
+from attaware_jax.text.qualifiers import changes_a_duty, changes_a_negation, drops_an_allegation
 from attaware_jax.text.quantities import misstated
 from attaware_jax.text.sentences import Span
 from attaware_jax.text.words import has_word
@@ -93,6 +93,8 @@ class Checker:
         if changes_a_duty(claim, passage):
             return "The document differs on whether this must or may be done."
         number, sentences = self._premises.nearest(claim), self._premises.sentences
+        if changes_a_negation(claim, sentences[number]):
+            return 'The document has a "not" where this has none, or none where this has one.'
         if drops_an_allegation(claim, sentences[number], sentences[number - 1] * (number > 0)):
             return "The document gives this as an allegation, and not as a fact."
         return ""

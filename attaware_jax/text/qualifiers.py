@@ -9,6 +9,7 @@ _MODAL = re.compile(
     r"(?: (?:also|then|be))* (?!not\b|only\b)(\w+)",
     re.IGNORECASE,
 )
+_NEGATED = re.compile(r"\b(\w+) (?=((?:not|never|no longer) )?(\w+))")
 _ALLEGES = re.compile(
     r"\b(alleg\w+|accus(ed|es|ations?)|claim(ed|s|ing) (that|to|he|she|they|it|the)|reportedly"
     r"|(prosecut\w+|plaintiffs?|lawsuit|indictment) (\w+ )?(said|says?|told|argued?|claim\w*)"
@@ -31,6 +32,15 @@ def changes_a_duty(sentence: str, passage: str) -> bool:
         for text in (sentence, passage)
     )
     return any((verb, not is_duty) in known for verb, is_duty in own - known)
+
+
+def changes_a_negation(sentence: str, source: str) -> bool:
+    """Whether two words stand side by side in one, and in the other only with "not" between."""
+    own, known = (
+        {(a, b, bool(between)) for a, between, b in _NEGATED.findall(text.lower())}
+        for text in (sentence, source)
+    )
+    return any((a, b, not is_negated) in known for a, b, is_negated in own - known)
 
 
 def drops_an_allegation(sentence: str, source: str, before: str) -> bool:

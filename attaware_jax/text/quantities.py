@@ -69,7 +69,10 @@ _ROUGHLY = re.compile(
     r"\b((?P<over>more than|over|at least)|(?P<under>nearly|almost)|about|around|roughly) $", re.I
 )
 _ROUGH = 0.2
-_FALL = re.compile(r"\b(fell|fall|down|los[st]|drop|declin|decreas|shr[ai]nk|negative|below)", re.I)
+# "It fell 6 %" is a change of −6 %, but "it fell to 6" is no negative number.
+_FALL = re.compile(
+    r"\b(fell|fall|down|los[st]|drop|declin|decreas|shr[ai]nk|negative|below)\w*\b(?! to\b)", re.I
+)
 
 
 class Quantity(NamedTuple):

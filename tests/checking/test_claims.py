@@ -45,6 +45,8 @@ def test_a_figure_keeps_its_sign_currency_scale_and_unit(figure):
         ("The seller may report a leak.", "must or may"),
         ("The buyer can audit the books.", ""),
         ("The seller shall report a leak.", ""),
+        ("The seller may resign.", '"not"'),
+        ("The buyer may not audit the books.", '"not"'),
         ("Pell moved the money abroad.", "allegation"),
         ("He forged eleven cheques.", "allegation"),
         ("Pell allegedly moved the money abroad.", ""),
@@ -54,7 +56,8 @@ def test_a_figure_keeps_its_sign_currency_scale_and_unit(figure):
 def test_small_words_that_the_judge_passes_over(sentence, reason):
     document = (
         "The buyer may audit the books. The seller must report a leak. Prosecutors had told the "
-        "court that Pell moved the money abroad. They said he forged eleven cheques."
+        "court that Pell moved the money abroad. They said he forged eleven cheques. "
+        "The seller may not resign."
     )
     [verdict] = Checker(Prose.of(document), gullible)([sentence])
     assert (verdict.support < 0.5, reason in verdict.reason) == (bool(reason), True)

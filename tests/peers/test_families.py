@@ -115,13 +115,13 @@ def test_real_t5(name):
 @pytest.mark.parametrize("folder", ["flan-t5"], indirect=True)
 def test_the_judges_logits(folder):
     import torch
-    from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+    from tokenizers import Tokenizer
 
-    peer, spell = (each.from_pretrained(folder) for each in (AutoModelForSeq2SeqLM, AutoTokenizer))
+    peer, spell = their_model(folder), Tokenizer.from_file(str(folder / "tokenizer.json")).encode
     prompts = ["is fog wet", f"fog fell{END}it is wet", "a", "the bell rang " * 3, "no"]
-    answers = [spell(each).input_ids[0] for each in ("a", "no")]
+    answers = [spell(each).ids[0] for each in ("a", "no")]
     for prompt, found in zip(prompts, Judge(str(folder)).logits(prompts, ("a", "no")), strict=True):
-        tokens = torch.tensor([[t for part in prompt.split(END) for t in spell(part).input_ids]])
+        tokens = torch.tensor([[t for part in prompt.split(END) for t in spell(part).ids]])
         start = torch.tensor([[peer.config.decoder_start_token_id]])
         expected = peer(tokens, decoder_input_ids=start).logits[0, 0, answers].detach()
         np.testing.assert_allclose(found, expected, atol=1e-4)
