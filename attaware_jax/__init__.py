@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from attaware_jax.budgets.oracle import oracle_budget, sampled_budget
     from attaware_jax.budgets.predictor import Predictor
     from attaware_jax.checking.sentence import Sentence, Source
-    from attaware_jax.checking.trace import Trace
     from attaware_jax.checking.verifier import Entailment, Overlap, Verifier
+    from attaware_jax.citing.trace import Trace
     from attaware_jax.data.collection import Collection
     from attaware_jax.data.encoded_document import EncodedDocument
     from attaware_jax.data.rows import Row, rows
@@ -103,7 +103,7 @@ _HOMES = {
     "checking.sentence": ["Sentence", "Source"],
     "summarize.summarizer": ["Summarizer"],
     "summarize.summary": ["Summary"],
-    "checking.trace": ["Trace"],
+    "citing.trace": ["Trace"],
     "checking.verifier": ["Entailment", "Overlap", "Verifier"],
     "data.collection": ["Collection"],
     "training.api": ["train"],

@@ -1,1 +1,1 @@
-"""What a summary attended to, where its sentences came from, and how well they are borne out."""
+"""Whether a document bears a sentence out."""

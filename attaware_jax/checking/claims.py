@@ -94,7 +94,7 @@ class Checker:
             return "The document differs on whether this must or may be done."
         number, sentences = self._premises.nearest(claim), self._premises.sentences
         if changes_a_negation(claim, sentences[number]):
-            return 'The document has a "not" where this has none, or none where this has one.'
+            return 'It differs from the document by a "not".'
         if drops_an_allegation(claim, sentences[number], sentences[number - 1] * (number > 0)):
             return "The document gives this as an allegation, and not as a fact."
         return ""

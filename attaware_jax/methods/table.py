@@ -104,6 +104,7 @@ _SOUND = weighted(
     (10 * FAULT, ranking.Complete()),
     (FAULT, ranking.KnownNames()),
     (FAULT / 10, ranking.KeepsLead()),
+    (FAULT / 10, ranking.NoRepeats()),
 )
 _ATTENTION = Method(
     scorer=_attention_aware,

@@ -12,6 +12,7 @@ from attaware_jax.ranking.terms import (
     KnownNames,
     NearLength,
     NoPadding,
+    NoRepeats,
     SearchScore,
 )
 
@@ -25,6 +26,7 @@ __all__ = [
     "KnownNames",
     "NearLength",
     "NoPadding",
+    "NoRepeats",
     "Ranker",
     "SearchScore",
     "Supported",

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from attaware_jax.text.agreement import agreements
 from attaware_jax.text.grounding import says, share_found, skipped_lead, unsupported
 from attaware_jax.text.overlap import expected_overlaps
 from attaware_jax.text.sentences import split_sentences
+from attaware_jax.text.words import content_stems
 
 Hypotheses = Sequence[Hypothesis]
 
@@ -91,6 +93,18 @@ class NoPadding:
             -sum(share_found(one, context.document) < _OWN_WORDS for one in split_sentences(text))
             for text in map(str, hypotheses)
         ]
+
+
+@dataclass(frozen=True)
+class NoRepeats:
+    """−1 each time that a sentence has no word of fact beyond those of an earlier one."""
+
+    def __call__(self, hypotheses: Hypotheses, context: Context) -> list[float]:
+        def repeats(text: str) -> int:
+            stems = [set(content_stems(each)) for each in split_sentences(text)]
+            return sum(len(b) > 1 and b <= a for a, b in combinations(stems, 2))
+
+        return [-repeats(each.text) for each in hypotheses]
 
 
 @dataclass(frozen=True)

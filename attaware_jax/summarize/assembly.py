@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from attaware_jax.checking.citations import Citations
 from attaware_jax.checking.sentence import doubts
-from attaware_jax.checking.trace import Pass
+from attaware_jax.citing.citations import Citations
+from attaware_jax.citing.trace import Pass
 from attaware_jax.errors import AttawareError
 from attaware_jax.methods.options import MethodSettings, Options
 from attaware_jax.ranking.hypothesis import Hypothesis

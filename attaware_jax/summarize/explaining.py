@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from attaware_jax.checking.citations import Citations, windows_of
 from attaware_jax.checking.sentence import Sentence
-from attaware_jax.checking.trace import Trace, joined, trace_pass, trace_tokens
 from attaware_jax.checking.verifier import Verifier
+from attaware_jax.citing.citations import Citations, windows_of
+from attaware_jax.citing.trace import Trace, joined, trace_pass, trace_tokens
 from attaware_jax.data.input import InputOptions
 from attaware_jax.data.limits import checked_text
 from attaware_jax.data.rows import object_rows

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any, TypeVar
 
-from attaware_jax.checking.citations import Citations
+from attaware_jax.citing.citations import Citations
 from attaware_jax.data.rows import Row
 from attaware_jax.errors import AttawareError
 from attaware_jax.models.padding import fine_bucket

@@ -9,8 +9,8 @@ import jax
 
 from attaware_jax.budgets.predictor import Predictor, default_for
 from attaware_jax.checking.sentence import MIN_SHARE, Sentence, doubts
-from attaware_jax.checking.trace import Trace
 from attaware_jax.checking.verifier import Verifier, verifier_for
+from attaware_jax.citing.trace import Trace
 from attaware_jax.data.documents import document_at
 from attaware_jax.data.encoded_document import EncodedDocument
 from attaware_jax.data.input import InputOptions

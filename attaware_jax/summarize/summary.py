@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from attaware_jax.checking.sentence import Sentence
-from attaware_jax.checking.trace import Pass
+from attaware_jax.citing.trace import Pass
 from attaware_jax.display.page import Explanation
 from attaware_jax.errors import AttawareError, quietly
 from attaware_jax.ranking.hypothesis import Hypothesis

@@ -99,3 +99,8 @@ def test_bad_rankers(ranker, message):
 def test_bad_terms(term):
     with pytest.raises(AttawareError, match="term"):
         weighted(term)
+
+
+def test_a_sentence_that_says_nothing_new_counts_against_a_hypothesis():
+    found = written("A baker sold the old mill. The mill was sold.", "It sold. It was not sold.")
+    assert ranking.NoRepeats()(found, CONTEXT) == [-1, 0]

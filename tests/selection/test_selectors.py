@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from attaware_jax import AttawareError, Collection
-from attaware_jax.checking.citations import windows_of
+from attaware_jax.citing.citations import windows_of
 from attaware_jax.selection import About, Document, Salient
 from tests import texts
 from tests.text.test_prose import case

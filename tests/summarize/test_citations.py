@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from attaware_jax import AttawareError, AttawareWarning, Collection, Model, Summarizer
-from attaware_jax.checking.citations import Evidence, _across_windows
 from attaware_jax.checking.sentence import from_record, to_record
+from attaware_jax.citing.citations import Evidence, _across_windows
 from tests import warned
 from tests.random_bart import BOS, EOS
 from tests.texts import DOCUMENTS
@@ -90,7 +90,7 @@ def test_citing_at_once_encodes_no_more_and_gives_the_same(summarizer, monkeypat
 
 
 def test_those_who_do_not_ask_pay_nothing(summarizer, monkeypatch):
-    monkeypatch.setattr("attaware_jax.checking.citations.Citations.__init__", None)
+    monkeypatch.setattr("attaware_jax.citing.citations.Citations.__init__", None)
     assert summarizer.summarize(TEXT).text
 
 

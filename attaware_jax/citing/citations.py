@@ -9,8 +9,8 @@ from jaxtyping import Float, Int
 
 from attaware_jax.checking.claims import Checker, Verdict
 from attaware_jax.checking.sentence import MIN_SHARE, Sentence, Source
-from attaware_jax.checking.trace import Pass, trace_tokens
 from attaware_jax.checking.verifier import Overlap, Verifier
+from attaware_jax.citing.trace import Pass, trace_tokens
 from attaware_jax.models.model import Model
 from attaware_jax.models.tokenizer import Tokenized, Tokenizer
 from attaware_jax.scheduler.encoding import States, encode_alone

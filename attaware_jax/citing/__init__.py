@@ -1,0 +1,1 @@
+"""What a summary attended to, and where its sentences came from."""
