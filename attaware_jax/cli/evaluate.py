@@ -92,6 +92,7 @@ def _record(evaluation: "Evaluation", ids: list[Any]) -> dict[str, Any]:
             metric: {
                 "mean": evaluation.mean(system, metric)._asdict(),
                 "difference": evaluation.difference(system, metric)._asdict(),
+                "p_value": evaluation.p_value(system, metric),
                 "values": values.round(4).tolist(),
             }
             for metric, values in scores.items()

@@ -16,7 +16,7 @@ from attaware_jax.data.limits import checked_text
 from attaware_jax.data.objects import column_of, finite, object_pairs, one_for_each, texts_in
 from attaware_jax.data.rows import object_rows
 from attaware_jax.errors import AttawareError, blaming, warn
-from attaware_jax.evaluation import metrics
+from attaware_jax.evaluation.metrics import ROUGES, score
 from attaware_jax.summarize.summary import Hypothesis
 from attaware_jax.validation import Seed, check_value
 
@@ -62,8 +62,27 @@ class Evaluation:
 
     def difference(self, system: str, metric: str = "rouge1") -> Estimate:
         """From the first system, paired by document."""
-        baseline = self._values(next(iter(self.scores)), metric)
-        return estimate(self._values(system, metric) - baseline, self.seed)
+        return estimate(self._changes(system, metric), self.seed)
+
+    def p_value(self, system: str, metric: str = "rouge1") -> float:
+        """Of the `difference`, by a two-sided paired permutation test."""
+        changes = self._changes(system, metric)
+        if len(changes) == 1:
+            return 1.0
+        random = np.random.RandomState(self.seed % 2**32)
+        options = {"n_resamples": _RESAMPLES, "batch": 100, "random_state": random}
+        test = stats.permutation_test((changes,), np.mean, permutation_type="samples", **options)
+        return float(test.pvalue)
+
+    def to_frame(self) -> Any:
+        """A pandas table with a row for each system and document, and a column for each metric."""
+        import pandas as pd
+
+        tables = {system: pd.DataFrame(scores) for system, scores in self.scores.items()}
+        return pd.concat(tables, names=["system", "document"]).reset_index()
+
+    def _changes(self, system: str, metric: str) -> Float[np.ndarray, " document"]:
+        return self._values(system, metric) - self._values(next(iter(self.scores)), metric)
 
     def _values(self, system: str, metric: str) -> Float[np.ndarray, " document"]:
         if system not in self.scores or metric not in self.scores[system]:
@@ -74,24 +93,25 @@ class Evaluation:
 
     def __str__(self) -> str:
         first, *others = self.scores
-        shown = [metric for metric in _COLUMNS if metric in self.scores[first]]
+        own = [n for n in self.scores[first] if n not in _COLUMNS and not n.startswith(ROUGES)]
+        shown = [metric for metric in _COLUMNS if metric in self.scores[first]] + own
         means = [
             [system, *(f"{scores[metric].mean():.2f}" for metric in shown)]
             for system, scores in self.scores.items()
         ]
-        parts = [markdown_table(["system", *map(_COLUMNS.__getitem__, shown)], means)]
+        parts = [markdown_table(["system", *map(_COLUMNS.get, shown, shown)], means)]
         if others:
-            form = "{:+.2f} [{:+.2f}, {:+.2f}]"
+            compared = [*ROUGES, *own]
             gains = [
-                [system, *(form.format(*self.difference(system, each)) for each in metrics.ROUGES)]
-                for system in others
+                [system, *(self._gain(system, each) for each in compared)] for system in others
             ]
-            parts.append(
-                markdown_table(
-                    [f"minus {first}", *map(_COLUMNS.__getitem__, metrics.ROUGES)], gains
-                )
-            )
+            header = [f"minus {first}", *map(_COLUMNS.get, compared, compared)]
+            parts.append(markdown_table(header, gains))
         return "\n\n".join([*parts, self.signature])
+
+    def _gain(self, system: str, metric: str) -> str:
+        interval = "{:+.2f} [{:+.2f}, {:+.2f}]".format(*self.difference(system, metric))
+        return f"{interval}, p = {self.p_value(system, metric):.2g}"
 
 
 def evaluate(
@@ -99,6 +119,7 @@ def evaluate(
     references: Iterable[Any],
     *,
     documents: Iterable[str] | None = None,
+    metrics: Mapping[str, Callable[[str, str], float]] | None = None,
     seed: int = 0,
 ) -> Evaluation:
     """Score summaries against references.
@@ -109,6 +130,8 @@ def evaluate(
         references: For each document, its reference summary or a list of them, of which the best
             counts for each ROUGE. Or a table with a column of those.
         documents: The sources, if novel words are to be counted.
+        metrics: Your own, by name. `metric(summary, reference)` gives a number, and of several
+            references the highest counts.
         seed: Seeds the intervals.
 
     Example:
@@ -117,6 +140,11 @@ def evaluate(
         67
     """
     seed = check_value("seed", seed, Seed)
+    own = {} if metrics is None else metrics
+    if not (isinstance(own, Mapping) and all(map(callable, own.values()))):
+        raise AttawareError("Give the metrics as a dict of functions, such as {'chrf': chrf}.")
+    if taken := [n for n in map(str, own) if n in _COLUMNS or n.startswith(ROUGES)]:
+        raise AttawareError(f"The metric {taken[0]!r} has the name of one of ours. Rename it.")
     systems = summaries if isinstance(summaries, Mapping) else {"system": summaries}
     is_single = any(isinstance(each, str | Hypothesis) for each in systems.values())
     given = _references(finite(references))
@@ -142,7 +170,10 @@ def evaluate(
     ]
     by_document = []
     for target, source, *candidates in zip(targets, sources, *texts, strict=True):
-        distinct = {text: metrics.score(text, target, source) for text in set(candidates)}
+        distinct = {
+            text: score(text, target, source) | _own_scores(own, text, target)
+            for text in set(candidates)
+        }
         by_document.append([distinct[text] for text in candidates])
     scores = {
         str(system): {name: np.array([row[name] for row in rows]) for name in rows[0]}
@@ -153,6 +184,17 @@ def evaluate(
         f"sentences:sentencex|non-latin:kept|interval:95%-bootstrap-{_RESAMPLES}|seed:{seed}"
     )
     return Evaluation(scores, signature, seed)
+
+
+def _own_scores(
+    metrics: Mapping[str, Any], summary: str, references: list[str]
+) -> dict[str, float]:
+    return {
+        str(name): max(
+            check_value(f"The metric {name}", metric(summary, r), float) for r in references
+        )
+        for name, metric in metrics.items()
+    }
 
 
 def estimate(values: Float[np.ndarray, " document"], seed: int = 0) -> Estimate:

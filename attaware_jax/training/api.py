@@ -1,7 +1,7 @@
 """`train`: pairs in, a predictor's folder out."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from os import PathLike
@@ -72,6 +72,7 @@ def train(
     network: nnx.Module | None = None,
     optimizer: optax.GradientTransformation | None = None,
     pooling: Iterable[Any] | None = None,
+    callback: Callable[[dict[str, Any]], Any] | None = None,
     **options: Any,
 ) -> TrainingResult:
     """Train a budget predictor for a frozen model. The same call resumes an interrupted run.
@@ -96,6 +97,7 @@ def train(
             trained, on the preset's loss.
         optimizer: Your own optax optimiser, in place of the preset's and its schedule.
         pooling: The heads whose attention makes a budget, as `Model.with_pooling` takes them.
+        callback: Is given each line of `metrics.jsonl`, as a dict, when it is written.
         **options: `preset`, `targets`, `epochs`, `steps`, `batch_size`, `accumulate`,
             `learning_rate`, `checkpoint_every`, `stream` and `seed`; and those of `rows`.
 
@@ -109,6 +111,7 @@ def train(
     folder, cache = check_value("output", output, Path), check_value("cache", cache, Path | None)
     check_value("network", network, nnx.Module | None)
     check_value("optimizer", optimizer, optax.GradientTransformation | None)
+    check_type("callback", callback, Callable | None, "a function")
     check_type("init", init, str | PathLike | Predictor | None, "a predictor, or its folder")
     if check_value("validation_split", validation_split, str | None) and validation is None:
         _check_splits(data, reading.split, validation_split)
@@ -163,8 +166,8 @@ def train(
     with RunFolder(folder, settings, Cluster.current()) as run:
         try:
             batches.fill_cache(held_out + training)
-            optimizer = optimizer or plan.optimizer()
-            best = fit(start, plan, optimizer, training, held_out, batches, run, chosen.accumulate)
+            pairs = training, held_out
+            best = fit(start, plan, optimizer, *pairs, batches, run, chosen.accumulate, callback)
         except Exception as error:
             if not is_out_of_memory(error):
                 raise

@@ -1,7 +1,7 @@
 """The training loop: update, validate, keep the best, checkpoint."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import partial
 from typing import Any
@@ -30,18 +30,20 @@ _PAIRS_FOR_STATISTICS = 128
 def fit(
     start: Predictor,
     plan: Plan,
-    optimizer: optax.GradientTransformation,
+    optimizer: optax.GradientTransformation | None,
     training: Sequence[TokenPair],
     validation: Sequence[TokenPair],
     batches: Batches,
     run: RunFolder,
     accumulate: int | None,
+    callback: Callable[[dict[str, Any]], Any] | None,
 ) -> dict[str, Any]:
     """Train from `start`, or from the run's last checkpoint. Gives the best validation line."""
     if isinstance(start.network, SmallNetwork) or not plan.is_adapting:
         sample = shuffled(len(training), plan.seed, 0)[:_PAIRS_FOR_STATISTICS]
         _calibrate(start.network, batches.examples([training[i] for i in sample]), plan.is_adapting)
-    stepper, is_leader = Stepper(start.network, plan, optimizer), Cluster.current().is_leader
+    stepper = Stepper(start.network, plan, optimizer or plan.optimizer())
+    is_leader, shown = Cluster.current().is_leader, dict[str, str]()
     first = batches.placement.replicate(jax.tree.map(np.array, stepper.first))
     done, state = run.restore(first)
 
@@ -68,12 +70,18 @@ def fit(
     elif accumulate is None and plan.preset == "paper" and batches.placement.is_cpu:
         part_size = 1  # The fastest there, and a whole batch of articles needs some 15 GiB.
 
+    def log(line: dict[str, Any], *names: str) -> None:
+        run.log(line)
+        shown.update({name: f"{line[name]:.3g}" for name in names})
+        bar.set_postfix(shown)
+        if callback and is_leader:
+            callback(dict(line))
+
     def validate(step: int, state: TrainState) -> None:
         line = _line(
             step, "validation", stepper.evaluate(state, batches.split(validation, part_size))
         )
-        run.log(line)
-        bar.set_postfix(overlap=f"{line['overlap']:.3f}", length_miss=f"{line['length_miss']:.1f}")
+        log(line, "overlap", "length_miss")
         if _best(run) is line:
             save(state)
 
@@ -89,7 +97,8 @@ def fit(
             recent.append(totals)
             is_checkpoint = step % plan.checkpoint_every == 0 or step == plan.steps
             if is_checkpoint or step % _STEPS_PER_LOG_LINE == 0:
-                run.log(_line(step, "train", means(add_up(recent))))
+                rate = {} if optimizer else {"learning_rate": float(plan.schedule()(step - 1))}
+                log(_line(step, "train", means(add_up(recent)) | rate), "loss")
                 recent.clear()
             if is_checkpoint:
                 validate(step, state)

@@ -51,7 +51,8 @@ class Stepper:
 
     def update(self, state: TrainState, parts: Iterable[Batch]) -> tuple[TrainState, Totals]:
         gradients, totals = add_up(self.gradients(state.params, state.statistics, p) for p in parts)
-        return self.apply(state, gradients, totals["pairs"]), totals
+        state, norm = self.apply(state, gradients, totals["pairs"])
+        return state, totals | {"gradient_norm": norm * totals["pairs"]}
 
     def largest_part(
         self, state: TrainState, sample: Callable[[int], Iterator[Batch]], size: int, memory: int
@@ -87,10 +88,13 @@ class Stepper:
         totals = self._totals(params, statistics, batch)
         return totals["loss"], totals
 
-    def _apply(self, state: TrainState, gradients: Tree, pairs: Float[Array, ""]) -> TrainState:
+    def _apply(
+        self, state: TrainState, gradients: Tree, pairs: Float[Array, ""]
+    ) -> tuple[TrainState, Float[Array, ""]]:
         mean = jax.tree.map(lambda gradient: gradient / pairs, gradients)
         updates, optimizer = self._optimizer.update(mean, state.optimizer, state.params)
-        return TrainState(optax.apply_updates(state.params, updates), state.statistics, optimizer)
+        params = optax.apply_updates(state.params, updates)
+        return TrainState(params, state.statistics, optimizer), optax.tree.norm(mean)
 
 
 def add_up(trees: Iterable[Any]) -> Any:

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from rouge_score.rouge_scorer import RougeScorer
@@ -91,3 +93,19 @@ def test_a_summary_scores_as_its_text_and_an_empty_one_scores_zero(summarizer):
 def test_bad_input(summaries, references, message):
     with pytest.raises(AttawareError, match=message):
         evaluate(summaries, references)
+
+
+def test_accented_words_stay_whole_outside_english():
+    scores = evaluate(["Bố tới bến cũ chờ."], ["Bà tôi bán cá ở chợ."]).scores["system"]
+    assert (scores["rouge1"], scores["words"]) == (0, 5)
+
+
+def test_a_metric_of_ones_own_with_its_p_value_and_frame():
+    systems = {"short": ["a"] * 5, "long": ["a b", "a bc", "a b", "a bcd", "a b"]}
+    result = evaluate(systems, ["a"] * 5, metrics={"size": lambda summary, _: len(summary)})
+    # Two of the 32 choices of signs are as extreme as five gains.
+    assert (result.p_value("long", "size"), result.p_value("short")) == (2 / 32, 1)
+    assert re.search(r"\+2\.60 \[.*\], p = 0\.062", str(result))
+    assert result.to_frame().groupby("system")["size"].sum().to_dict() == {"long": 18, "short": 5}
+    with pytest.raises(AttawareError, match="The metric size"):
+        evaluate(["a"], ["a"], metrics={"size": lambda *_: "big"})

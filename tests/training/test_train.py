@@ -27,8 +27,13 @@ def fit(model):
 
 
 @pytest.fixture(scope="module")
-def unbroken(fit, tmp_path_factory):
-    return fit(tmp_path_factory.mktemp("unbroken"))
+def heard():
+    return []
+
+
+@pytest.fixture(scope="module")
+def unbroken(fit, heard, tmp_path_factory):
+    return fit(tmp_path_factory.mktemp("unbroken"), callback=heard.append)
 
 
 def metrics(folder, split):
@@ -57,6 +62,12 @@ def test_the_best_step_is_kept_and_decoding_sees_the_budgets_that_training_score
     overlap = np.mean([np.minimum(a / a.sum(), b / b.sum()).sum() for a, b in pairs])
     miss = np.mean([abs(a.sum() - b.sum()) for a, b in pairs])
     assert (overlap, miss) == pytest.approx((unbroken.overlap, unbroken.length_miss), rel=1e-3)
+
+
+def test_the_callback_hears_every_line(unbroken, heard):
+    lines = [line for line in heard if line["split"] == "train"]
+    assert lines == metrics(unbroken.folder, "train")
+    assert lines[0]["learning_rate"] > lines[-1]["learning_rate"] > 0 < lines[0]["gradient_norm"]
 
 
 def test_a_killed_run_at_a_relative_path_ends_as_an_unbroken_one(
