@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 
 import jinja2
 import tokenizers
-from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from attaware_jax.errors import AttawareError
 from attaware_jax.files import read_json
 from attaware_jax.hub import Repository
 
 _SLOT = "\ue000"
+_NAMED = [f"{each}_token" for each in ("bos", "eos", "pad", "unk", "sep", "cls", "mask")]
+_DATE = "26 Jul 2024"  # Llama's own stand-in. With today's, no training could resume tomorrow.
 _MARKER = re.compile(r"<.+>")
 
 
@@ -26,23 +27,31 @@ class ChatTemplate(NamedTuple):
 
     @classmethod
     def read(cls, repository: Repository, backend: tokenizers.Tokenizer) -> "ChatTemplate":
-        """Rendered once and with no clock, so that a prompt is the same on any day."""
+        """Rendered once, by transformers, with any reasoning switched off or closed."""
+        from transformers.utils.chat_template_utils import render_jinja_template
+
         settings = read_json(repository.require("tokenizer_config.json"))
-        path = None if "chat_template" in settings else repository.find("chat_template.jinja")
+        path = repository.find("chat_template.jinja")
         template = path.read_text("utf-8") if path else settings.get("chat_template")
+        if isinstance(template, list):
+            template = {each["name"]: each["template"] for each in template}.get("default")
         if not isinstance(template, str):
             raise AttawareError(
-                f"{repository.name} has no single chat template. Choose an instruction-tuned model."
+                f"{repository.name} has no chat template. Choose an instruction-tuned model."
             )
-        named = {name: _text(settings.get(name)) for name in ("bos_token", "eos_token")}
+        named: Any = {name: _text(settings[name]) for name in _NAMED if settings.get(name)}
         messages = [{"role": "user", "content": _SLOT}]
-        jinja = ImmutableSandboxedEnvironment(
-            trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
-        )
         try:
-            prompt = jinja.from_string(template).render(
-                messages=messages, add_generation_prompt=True, enable_thinking=False, **named
+            [prompt], _ = render_jinja_template(
+                [messages],
+                chat_template=template,
+                add_generation_prompt=True,
+                enable_thinking=False,
+                date_string=_DATE,
+                **named,
             )
+            if prompt.rstrip().endswith("<think>"):
+                prompt = f"{prompt.rstrip()}\n\n</think>\n\n"
             parts = backend.encode_batch(prompt.split(_SLOT), add_special_tokens=False)
             before, (*after, start) = (part.ids for part in parts)
         except (jinja2.TemplateError, ValueError) as error:
@@ -50,7 +59,7 @@ class ChatTemplate(NamedTuple):
                 f"The chat template of {repository.name} does not frame a user's message "
                 f"({error}). Save the tokenizer with one that does."
             ) from error
-        return cls(before, after, start, backend.token_to_id(named["eos_token"]))
+        return cls(before, after, start, backend.token_to_id(named.get("eos_token", "")))
 
 
 def with_special_markers(backend: tokenizers.Tokenizer) -> tokenizers.Tokenizer:
@@ -62,4 +71,4 @@ def with_special_markers(backend: tokenizers.Tokenizer) -> tokenizers.Tokenizer:
 
 
 def _text(token: Any) -> str:
-    return token["content"] if isinstance(token, dict) else token or ""
+    return token["content"] if isinstance(token, dict) else token

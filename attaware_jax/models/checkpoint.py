@@ -128,7 +128,7 @@ def _torch_readers(path: Path) -> Readers:
     except ImportError:
         raise AttawareError(
             f"These weights come only as {path.name}, which needs torch to be read. "
-            'Run `pip install "attaware-jax[torch]"`.'
+            "Run `pip install torch`."
         ) from None
     try:
         tensors = torch.load(path, "cpu", weights_only=True, mmap=zipfile.is_zipfile(path)).items()

@@ -44,6 +44,7 @@ _LLAMA_NAMES = (
     ("fc1", "mlp.up_proj"),
     ("fc2", "mlp.down_proj"),
 )
+_MT5 = {"scale_decoder_outputs": False}
 _WINDOW = 2048  # Tokens.
 
 
@@ -98,6 +99,11 @@ def parse_config(settings: Settings, name: str) -> Config:
     if not isinstance(family, str) or family not in _FAMILIES:
         raise AttawareError(
             f"{name} has model type {family!r}. Choose a supported one: {', '.join(_FAMILIES)}."
+        )
+    if settings.get("quantization_config"):
+        raise AttawareError(
+            f"{name} has quantised weights, which are not read. Load the model that it was made "
+            'from, with precision="int8" (--precision int8).'
         )
     if family in ("bart", "pegasus") and not settings.get("tie_word_embeddings", True):
         raise AttawareError(f"{name} has untied embeddings. Choose a model with tied ones.")
@@ -191,9 +197,19 @@ def _llama(settings: Settings) -> Config:
     )
 
 
+def _mistral(settings: Settings) -> Config:
+    if (window := settings.get("sliding_window", 4096)) and window < settings[
+        "max_position_embeddings"
+    ]:
+        raise AttawareError("config.json has a sliding_window. Choose a model where it is null.")
+    return _llama(settings)
+
+
 _FAMILIES: dict[str, Callable[[Settings], Config]] = {
     "bart": _bart,
     "pegasus": lambda settings: _bart(settings, is_pegasus=True),
     "t5": _t5,
+    "mt5": lambda settings: _t5({"feed_forward_proj": "gated-gelu"} | settings | _MT5),
+    "mistral": _mistral,
     **dict.fromkeys(("llama", "qwen2", "qwen3"), _llama),
 }

@@ -200,11 +200,17 @@ class Model(struct.PyTreeNode):
         return _read_mask(tokens, mask, self.config.is_decoder_only)
 
     def _check_shape(self, name: str, tokens: ArrayLike) -> None:
-        """Past its last position, JAX would use that one again in silence."""
+        """Past the last position or the last token id, JAX would use another in silence."""
         if np.ndim(tokens) != 2 or np.shape(tokens)[1] > self.config.positions:
             raise AttawareError(
                 f"The {name} have shape {np.shape(tokens)}. Give [document, position], with at "
                 f"most {self.config.positions} positions."
+            )
+        is_known = isinstance(tokens, np.ndarray | list) and np.size(tokens)
+        if is_known and (largest := np.max(tokens)) >= self.config.vocab_size:
+            raise AttawareError(
+                f"The {name} hold the id {largest}, but the model has {self.config.vocab_size}. "
+                "Use the tokenizer that was saved with it."
             )
 
 

@@ -12,7 +12,7 @@ from flax import nnx
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from attaware_jax.models import layers
-from attaware_jax.models.cache import Cache, CacheUser, KeysValues, Prefixes, mask_bias
+from attaware_jax.models.cache import MASKED, Cache, CacheUser, KeysValues, Prefixes, mask_bias
 from attaware_jax.models.encoded import Encoded
 from attaware_jax.models.layers import Attention, FeedForward, LayerNorm, Matrix, Residual, Weights
 from attaware_jax.models.pooling import Pooling, pooled_heads
@@ -144,7 +144,9 @@ class Transformer(nnx.Module):
         self, tokens: Int[Array, "document source"], bias: Float[Array, "document source"]
     ) -> Float[Array, "document source width"]:
         positions = jnp.arange(tokens.shape[1])
-        x = self.encoder.embed(self.encoder.table or self.table, tokens, positions)
+        # A row that is padded on the left counts from its first token.
+        own = jnp.maximum(positions - (bias > MASKED).argmax(axis=1)[:, None], 0)
+        x = self.encoder.embed(self.encoder.table or self.table, tokens, own)
         relative = self.encoder.relative and self.encoder.relative(positions, positions)
         for layer in self.encoder_layers:
             x = layer(x, bias, relative)

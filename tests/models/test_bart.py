@@ -4,7 +4,7 @@ import jax
 import numpy as np
 import pytest
 
-from attaware_jax import load
+from attaware_jax import AttawareError, load
 from attaware_jax.models import kernels
 from attaware_jax.models.padding import length_mask, pad_stack
 from tests import random_bart
@@ -94,3 +94,13 @@ def test_narrow_precisions_are_smaller_and_close(
     small, large = (sum(x.nbytes for x in jax.tree.leaves(each)) for each in (narrow, bart))
     assert small < share_of_bytes * large
     assert narrow.fingerprint == bart.fingerprint
+
+
+def test_left_padding_and_an_id_past_the_vocabulary(bart, tokenizer):
+    tokens, mask = tokenizer("Fog fell.")
+    targets = tokenizer.targets("Fog.").tokens
+    right = bart.teacher_force(bart.encode(tokens, mask), targets).logits
+    left = bart.encode(*(np.roll(each, 9, axis=1) for each in (tokens, mask)))
+    np.testing.assert_allclose(bart.teacher_force(left, targets).logits, right, atol=1e-4)
+    with pytest.raises(AttawareError, match="hold the id"):
+        bart.encode(tokens + bart.config.vocab_size, mask)

@@ -140,6 +140,8 @@ class TestLoading:
         [
             ({"model_type": "gemma3"}, "'gemma3'. Choose a supported one: .*qwen3"),
             ({"use_sliding_window": True}, "use_sliding_window"),
+            ({"model_type": "mistral", "sliding_window": 64}, "sliding_window"),
+            ({"quantization_config": {"quant_method": "awq"}}, 'precision="int8"'),
             ({"rope_scaling": {"rope_type": "longrope"}}, "longrope"),
             ({"template": None}, "instruction-tuned"),
             ({"template": "Hello"}, "does not frame"),
@@ -149,6 +151,11 @@ class TestLoading:
     def test_refusals(self, tmp_path, changes, words):
         with pytest.raises(AttawareError, match=words):
             aa.load(random_chat.write(tmp_path, **changes))
+
+    def test_open_reasoning_is_closed(self, tmp_path):
+        folder = random_chat.write(tmp_path, template="{{ messages[0].content }}<think>\n")
+        tokenizer = aa.load(folder)[1]
+        assert tokenizer.decode(tokenizer.tokenize("Fog.").tokens).endswith("</think>")
 
     def test_a_template_in_its_own_file(self, tmp_path):
         folder = random_chat.write(tmp_path)

@@ -1,5 +1,7 @@
 """Decoder-only models against transformers."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -99,3 +101,38 @@ def test_real_smollm2():
     assert min(scores[pair] for pair in ours.model.pooling) > 5 * scores.mean()
     [sentence] = ours.cite(NOTICE, "No fines are charged on books that are out on loan.")
     assert sentence.sources[0].text.startswith("Books that")
+
+
+SAID = "<|turn|>{{ messages[0].content }}"
+
+
+@pytest.mark.parametrize(
+    ("template", "in_a_file"),
+    [
+        (SAID + "{% generation %}!{% endgeneration %}>", None),
+        ([{"name": "tools", "template": "No"}, {"name": "default", "template": SAID + ">"}], None),
+        ("{{ strftime_now('%Y') }}" + SAID + ">", None),
+        ("{% if tools is not none %}Tools{% endif %}" + SAID + ">", None),
+        ("{% if documents is not none %}Texts{% endif %}" + SAID + ">", None),
+        ("{{ pad_token }}" + SAID + "{{ eos_token }}>", None),
+        ("{% if bos_token is defined %}Start{% endif %}" + SAID + ">", None),
+        ("{{ {'é': '<'} | tojson }}" + SAID + ">", None),
+        ("{% for m in messages %}{{ m.content | trim }}{% break %}{% endfor %}>", None),
+        ("  {% if true %}\n" + SAID + "\n  {% endif %}\n>", None),
+        (SAID + "Old>", SAID + "New>"),
+    ],
+)
+def test_each_form_of_template_gives_transformers_prompt(tmp_path, template, in_a_file):
+    folder = random_chat.write(tmp_path, template=template)
+    settings = folder / "tokenizer_config.json"
+    settings.write_text(json.dumps(json.loads(settings.read_text()) | {"pad_token": "<|text|>"}))
+    if in_a_file:
+        (folder / "chat_template.jinja").write_text(in_a_file)
+    tokenizer = load(folder)[1]
+    expected = their_prompt(folder, tokenizer.instruction, "Fog.")
+    assert tokenizer.tokenize("Fog.").tokens.tolist() == expected[:-1]
+
+
+def test_mistral(tmp_path):
+    folder = random_chat.write(tmp_path, "smollm2", model_type="mistral", sliding_window=None)
+    assert_same_tokens(folder, ["The ferry is late."], 8)
