@@ -29,6 +29,8 @@ class Range:
     most: float | None = None
 
 
+Positive = Annotated[float, Range(1e-3)]
+Share = Annotated[float, Range(0, 1)]
 Count = Annotated[int, Range(1)]
 Weight = Annotated[float, Range(0)]
 Seed = Annotated[int, Range(0, 10**308)]

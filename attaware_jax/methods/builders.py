@@ -16,10 +16,21 @@ from attaware_jax.search.beam import Search
 from attaware_jax.search.constraints import Constraint
 from attaware_jax.search.kinds import TokenKinds
 from attaware_jax.search.length import LengthRule, PastLength
-from attaware_jax.search.sampling import Keys, Sampling
+from attaware_jax.search.sampling import EPSILON, Keys, Sampling
 from attaware_jax.search.scorers import Likelihood, Scorer
 from attaware_jax.search.stopping import EnoughFinished, NoLikelyGain, NoPossibleGain, StoppingRule
-from attaware_jax.validation import Beams, Range, Samples, Size, check_value, listed
+from attaware_jax.search.truncation import MinP, Temperature, TopK, TopP
+from attaware_jax.validation import (
+    Beams,
+    Count,
+    Positive,
+    Range,
+    Samples,
+    Share,
+    Size,
+    check_value,
+    listed,
+)
 
 _Length = Annotated[int, Range(2, 2**31 - 1)]
 
@@ -98,15 +109,26 @@ def make_sampling(
     *,
     samples: int = 8,
     max_length: int | None = None,
+    temperature: Float[ArrayLike, "#document"] | None = None,
+    top_k: int | None = None,
+    top_p: Float[ArrayLike, "#document"] | None = None,
+    min_p: Float[ArrayLike, "#document"] | None = None,
+    epsilon: float | None = None,
     **options: Any,
 ) -> Sampling:
-    """Epsilon sampling under the same constraints as `make_search`.
+    """Sampling under the constraints of `make_search`, and then these, in transformers' order.
 
     Args:
         generation: `model.generation`.
         keys: One PRNG key, or one for each document.
         samples: How many to draw for each document. Static.
         max_length: As for `make_search`.
+        temperature: Divides the log-probabilities.
+        top_k: Draw among so many of the likeliest tokens. Static.
+        top_p: Draw among the fewest tokens that have this probability together.
+        min_p: Draw among those with this share of the likeliest one's probability.
+        epsilon: Draw among those with this probability. Static. It is 0.02 if you give none of the
+            four above and no `constraints`, and else 0.
         **options: Those of `make_constraints`.
 
     Example:
@@ -114,7 +136,23 @@ def make_sampling(
         >>> drawn = sample(model, sampling, model.init_cache(source, sampling))
     """
     samples = check_value("samples", samples, Samples)
-    return Sampling(beams=samples, keys=keys, **_frame(generation, max_length, options))
+    frame, reshaping = _frame(generation, max_length, options), list[Constraint]()
+    for name, value, kind, rule in (
+        ("temperature", temperature, Positive, Temperature),
+        ("top_k", top_k, Count, TopK),
+        ("top_p", top_p, Share, TopP),
+        ("min_p", min_p, Share, MinP),
+    ):
+        if value is not None:
+            is_traced = hasattr(value, "shape") and rule is not TopK
+            checked: Any = value if is_traced else check_value(name, value, kind)
+            reshaping.append(rule(checked))
+    if epsilon is None:
+        epsilon = 0 if reshaping or options.get("constraints") else EPSILON
+    frame["constraints"] += tuple(reshaping)
+    return Sampling(
+        beams=samples, keys=keys, epsilon=check_value("epsilon", epsilon, Share), **frame
+    )
 
 
 def make_constraints(

@@ -8,7 +8,20 @@ from typing import Annotated, Literal
 
 from attaware_jax.errors import AttawareError
 from attaware_jax.text.sentences import Unit
-from attaware_jax.validation import Beams, Range, Samples, Seed, Size, Weight, check_fields
+from attaware_jax.validation import (
+    Beams,
+    Count,
+    Positive,
+    Range,
+    Samples,
+    Seed,
+    Share,
+    Size,
+    Weight,
+    check_fields,
+)
+
+SAMPLING = ("temperature", "top_k", "top_p", "min_p", "epsilon_cutoff")
 
 Stopping = Literal["finished", "heuristic", "bound", "length"]
 MethodName = Literal[
@@ -16,6 +29,7 @@ MethodName = Literal[
     "beam",
     "consensus",
     "supported",
+    "sample",
     "mbr",
     "abbreviated",
     "length-reward",
@@ -44,7 +58,14 @@ class MethodSettings:
         ban_bos: Ban `<s>` after the first step. Attention: true. Beam: false.
         stopping: Stop when K hypotheses have finished, or no better one is likely, or none is
             possible, or at 1.3 times the length to aim for. Attention: length.
-        samples: How many summaries to sample: 8 for a sampled budget, 16 for consensus and mbr.
+        samples: How many summaries to sample: 8 for a sampled budget, 16 for consensus and mbr,
+            and 1 for sample.
+        temperature: Divides the log-probabilities of samples.
+        top_k: Samples are drawn among so many of the likeliest tokens.
+        top_p: Samples are drawn among the fewest tokens that have this probability together.
+        min_p: Samples are drawn among tokens with this share of the likeliest one's probability.
+        epsilon_cutoff: Samples are drawn among tokens with this probability. It is 0.02 unless you
+            give one of the four above.
         windows: Summarise all of a long document, and not its first window. Beam: false.
     """
 
@@ -61,6 +82,11 @@ class MethodSettings:
     ban_bos: bool | None = None
     stopping: Stopping | None = None
     samples: Samples | None = None
+    temperature: Positive | None = None
+    top_k: Count | None = None
+    top_p: Share | None = None
+    min_p: Share | None = None
+    epsilon_cutoff: Share | None = None
     windows: bool | None = None
 
     def __post_init__(self) -> None:
@@ -83,7 +109,7 @@ class Options(MethodSettings):
     Attributes:
         method: Attention-aware search; the same, with the verifier to choose a supported summary;
             beam search as transformers would run the checkpoint; consensus, which also draws
-            samples; or one of the systems that they are compared with.
+            samples; plain sampling; or one of the systems that they are compared with.
         preset: The paper's search has no length rule, ranks by its own score, blocks no n-grams,
             stops at 152 tokens, and reads the first window.
         seed: With the document, decides the samples.

@@ -12,7 +12,7 @@ from jaxtyping import Float
 from attaware_jax import ranking
 from attaware_jax.errors import AttawareError
 from attaware_jax.methods.builders import checkpoint_settings
-from attaware_jax.methods.options import MethodSettings
+from attaware_jax.methods.options import SAMPLING, MethodSettings
 from attaware_jax.models.model import Model
 from attaware_jax.ranking import Ranker, weighted
 from attaware_jax.search import scorers
@@ -131,6 +131,7 @@ METHODS: Mapping[str, Method] = MappingProxyType(
         "beam": Method(scorer=_likelihood),
         "consensus": _CONSENSUS,
         "supported": replace(_ATTENTION, ranker=_SUPPORTED),
+        "sample": Method(scorer=None, samples=1, samples_compete=True),
         "mbr": replace(_CONSENSUS, scorer=None, budget=None),
         "abbreviated": Method(
             scorer=_abbreviated, budget="predictor", beta=12, gamma=1.5, length_penalty=1
@@ -159,6 +160,8 @@ def resolve(
     if budget == "samples" or ("ranker" in named and "samples" in named):
         values["samples"] = 8
     values |= method.named()
+    if values.get("samples"):
+        values = dict.fromkeys(SAMPLING) | values
     values |= {name: value for name, value in named.items() if name in values}
     values |= _lengths(values, method.named() | dict(named), model.config.positions)
     if values["beams"] == 1 and values["stopping"] != "length":

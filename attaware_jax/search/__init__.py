@@ -25,6 +25,7 @@ from attaware_jax.search.stopping import (
     Progress,
     StoppingRule,
 )
+from attaware_jax.search.truncation import MinP, Temperature, TopK, TopP
 from attaware_jax.search.words import NoRepeatedWords
 
 __all__ = [
@@ -41,6 +42,7 @@ __all__ = [
     "Hypotheses",
     "LengthRule",
     "Likelihood",
+    "MinP",
     "MinSteps",
     "NoLikelyGain",
     "NoPossibleGain",
@@ -57,7 +59,10 @@ __all__ = [
     "State",
     "Step",
     "StoppingRule",
+    "Temperature",
     "TokenKinds",
+    "TopK",
+    "TopP",
     "advance",
     "beam_search",
     "sample",

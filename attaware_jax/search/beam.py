@@ -85,7 +85,7 @@ class Search(PlugIn):
         t, best_live = view.t[:, 0], live.score[:, 0]
         progress = Progress(t, view.max_steps[:, 0], best_live, finished.score[:, :k], live.tokens)
         done = self.stopping(progress) | ~(best_live > -jnp.inf)
-        return State(t, done, live, finished, decoder.reorder(cache, parents))
+        return State(t, done, live, finished, loop.reorder(decoder, cache, parents))
 
 
 def beam_search(

@@ -13,6 +13,8 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, Shaped
 
+from attaware_jax.errors import AttawareError
+
 Tree = TypeVar("Tree")
 Token = Int[ArrayLike, ""]
 EndTokens = Token | tuple[Token, ...]
@@ -23,20 +25,20 @@ _FAST_TOP_K, _BLOCK = 16, 32  # On a GPU, XLA sorts for any larger k.
 class Decoder(Protocol):
     """Any model, as a pytree. The arrays of its cache lead with the document axis.
 
-    It may also have `only_for(is_live)`, which is told before each step which `[document, beam]`
-    will be read, and gives the decoder to take that step.
+    It may also have `reorder(cache, parents)`, the cache in which each beam continues the beam that
+    `parents` names. Without it, the cache's `[document, beam, ...]` arrays are gathered. And it may
+    have `only_for(is_live)`, which is told before each step which `[document, beam]` will be read,
+    and gives the decoder to take that step.
     """
 
     def step(
         self, cache: Any, tokens: Int[Array, "document beam"], position: Int[Array, " document"]
-    ) -> tuple[Float[Array, "document beam vocab"], Float[Array, "document beam source"], Any]:
-        """Next-token logits, attention that sums to 1 over the source, and the next cache.
+    ) -> tuple[Any, ...]:
+        """Logits `[document, beam, vocab]`, attention `[document, beam, source]`, and a cache.
 
+        The attention sums to 1. It may be None or left out, if no plug-in reads it.
         `tokens` are each beam's last, and `position` is 0 for the start token.
         """
-
-    def reorder(self, cache: Any, parents: Int[Array, "document beam"]) -> Any:
-        """The cache in which each beam continues the beam that `parents` names."""
 
 
 class Step(NamedTuple):
@@ -151,8 +153,8 @@ class Loop(Protocol):
 
 def run(decoder: Decoder, loop: Loop, cache: Any, source_length: int | None) -> Hypotheses:
     if source_length is None:
-        tokens = jnp.zeros((len(jax.tree.leaves(cache)[0]), loop.beams), jnp.int32)
-        _, attention, _ = jax.eval_shape(lambda: decoder.step(cache, tokens, tokens[:, 0]))
+        tokens = jnp.zeros((_documents_in(cache), loop.beams), jnp.int32)
+        _, attention, _ = jax.eval_shape(lambda: _step(decoder, cache, tokens, tokens[:, 0]))
         source_length = attention.shape[-1]
     state = loop.init(cache, source_length)
     return advance(decoder, loop, state, until_done=len(state.done)).finished
@@ -182,7 +184,7 @@ def step_unless_done(decoder: Decoder, loop: Loop, state: State) -> State:
 
 
 def first_state(loop: Loop, cache: Any, source_length: int, places: int) -> State:
-    documents = len(jax.tree.leaves(cache)[0])
+    documents = _documents_in(cache)
     beams, start = (documents, loop.beams), per_document(loop.start_token)[..., None]
     return State(
         steps=jnp.zeros(documents, jnp.int32),
@@ -208,7 +210,7 @@ def predict(
     last_tokens = jnp.take_along_axis(live.tokens, position[:, None, None], axis=-1)[..., 0]
     if only_for := getattr(decoder, "only_for", None):
         decoder = only_for(~state.done[:, None] & (live.score > -jnp.inf))
-    logits, attention, cache = decoder.step(state.cache, last_tokens, position)
+    logits, attention, cache = _step(decoder, state.cache, last_tokens, position)
     attention = attention.astype(jnp.float32)
     t, max_steps = (
         jnp.broadcast_to(per_document(value), last_tokens.shape)
@@ -216,6 +218,28 @@ def predict(
     )
     view = Step(t, max_steps, live.tokens, attention, live.spent + attention)
     return jax.nn.log_softmax(logits.astype(jnp.float32)), view, cache
+
+
+def reorder(decoder: Decoder, cache: Any, parents: Int[Array, "document beam"]) -> Any:
+    if own := getattr(decoder, "reorder", None):
+        return own(cache, parents)
+    return jax.tree.map(lambda a: take(a, parents) if a.shape[:2] == parents.shape else a, cache)
+
+
+def _step(decoder: Decoder, cache: Any, tokens: Array, position: Array) -> tuple[Array, Array, Any]:
+    logits, *attention, cache = decoder.step(cache, tokens, position)
+    has_attention = attention and attention[0] is not None
+    return logits, attention[0] if has_attention else jnp.ones((*tokens.shape, 1)), cache
+
+
+def _documents_in(cache: Any) -> int:
+    shapes = [jnp.shape(each) for each in jax.tree.leaves(cache)]
+    if not any(shapes):
+        raise AttawareError(
+            "The cache has no array to count the documents by. "
+            "Give it one that leads with the document axis."
+        )
+    return next(filter(None, shapes))[0]
 
 
 def append(view: Step, tokens: Int[Array, "document beam"]) -> Step:

@@ -1,4 +1,4 @@
-"""Epsilon sampling (Hewitt et al., 2022). A document's samples share its source, as beams do."""
+"""Sampling. A document's samples share its source, as beams do."""
 
 from typing import Any, ClassVar
 
@@ -14,6 +14,8 @@ from attaware_jax.search.plug_in import PlugIn
 
 Keys = Key[Array, "*document"] | UInt32[ArrayLike, "*document 2"]
 
+EPSILON = 0.02
+
 
 class Sampling(PlugIn):
     """What to sample. The fields that `Search` also has mean the same.
@@ -22,7 +24,8 @@ class Sampling(PlugIn):
         beams: How many samples to draw for each document.
         keys: A PRNG key for each document, so that its samples ignore its neighbours; or one key,
             which is split. Typed keys and Threefry key data both serve.
-        epsilon: Tokens less probable than this are never drawn, short of the likeliest.
+        epsilon: Tokens less probable than this are never drawn, short of the likeliest
+            (Hewitt et al., 2022). At 0, any may be.
     """
 
     beams: int = struct.field(pytree_node=False)
@@ -32,7 +35,7 @@ class Sampling(PlugIn):
     max_steps: Int[ArrayLike, "#document"]
     keys: Keys
     constraints: tuple[Constraint, ...] = ()
-    epsilon: float = struct.field(pytree_node=False, default=0.02)
+    epsilon: float = struct.field(pytree_node=False, default=EPSILON)
 
     reorders_beams: ClassVar[bool] = False
 
@@ -60,8 +63,9 @@ class Sampling(PlugIn):
         self, log_probs: Float[Array, "document beam vocab"], t: Int[Array, " document"]
     ) -> tuple[Int[Array, "document beam"], Float[Array, "document beam"]]:
         # At most 1/ε tokens qualify, which spares a random number for each of the others.
-        count = int(1 / self.epsilon) if self.epsilon else log_probs.shape[-1]
-        best, tokens = loop.likeliest(log_probs, count)
+        best, tokens = log_probs, jnp.indices(log_probs.shape)[-1]
+        if self.epsilon:
+            best, tokens = loop.likeliest(log_probs, int(1 / self.epsilon))
         probabilities = jnp.exp(best - jax.nn.logsumexp(log_probs, axis=-1, keepdims=True))
         allowed = jnp.where((probabilities >= self.epsilon).at[..., 0].set(True), best, -jnp.inf)
         choice = jax.vmap(_choose)(_one_for_each(self.keys, len(t)), t, allowed)

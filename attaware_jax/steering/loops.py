@@ -8,6 +8,7 @@ from jax.tree_util import Partial
 from attaware_jax.budgets.edits import Budget
 from attaware_jax.errors import AttawareError
 from attaware_jax.methods.builders import STOPPING_RULES, make_sampling, make_search, sampling_key
+from attaware_jax.methods.options import SAMPLING
 from attaware_jax.search import (
     LengthRule,
     NoRepeatedWords,
@@ -18,6 +19,7 @@ from attaware_jax.search import (
     Search,
 )
 from attaware_jax.search.loop import Loop
+from attaware_jax.search.sampling import EPSILON
 from attaware_jax.steering.lengths import cap_for, rule_for
 from attaware_jax.steering.request import Request
 
@@ -49,12 +51,18 @@ def search_for(request: Request, budget: Budget | None, length: int, own: Scorer
 
 
 def sampling_for(request: Request) -> Sampling:
+    given: Any = {k: v for k, v in request.method.named().items() if k in SAMPLING}
+    epsilon = given.pop("epsilon_cutoff", 0 if given else EPSILON)
+    for name in given.keys() - {"top_k"}:
+        [given[name]] = request.method.traced(name)
     return make_sampling(
         request.model.generation,
         sampling_key(request.options.seed, request.source.tokens)[None],
         samples=request.method.samples or 0,
         max_length=request.method.max_length,
         length=rule_for(request, None),
+        epsilon=epsilon,
+        **given,
         **_constraints(request),
     )
 

@@ -74,6 +74,11 @@ class Keywords(TypedDict, total=False):
     ban_bos: bool | None
     stopping: Stopping | None
     samples: int | None
+    temperature: float | None
+    top_k: int | None
+    top_p: float | None
+    min_p: float | None
+    epsilon_cutoff: float | None
     seed: int
     length_unit: Unit
     focus_strength: float

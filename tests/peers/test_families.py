@@ -1,5 +1,6 @@
 """Every family against transformers, and through the whole library."""
 
+import json
 from pathlib import Path
 
 import jax
@@ -8,6 +9,7 @@ import pytest
 
 from attaware_jax import Summarizer, train
 from attaware_jax.models.judge import END, Judge
+from attaware_jax.search import MinP, Temperature, TopK, TopP
 from tests import random_families, texts, warned
 from tests.peers.test_transformers import ARTICLE, NOTICE, generate, their_model
 
@@ -125,3 +127,30 @@ def test_the_judges_logits(folder):
         start = torch.tensor([[peer.config.decoder_start_token_id]])
         expected = peer(tokens, decoder_input_ids=start).logits[0, 0, answers].detach()
         np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+def test_mt5(tmp_path):
+    random_families.write(tmp_path, "flan-t5")
+    path = tmp_path / "config.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"model_type": "mt5"}))
+    ours = Summarizer.from_pretrained(tmp_path, precision="float32")
+    source = ours.tokenizer.tokenize("Fog fell.").tokens
+    assert_same_logits_and_attention(ours, tmp_path, source, np.arange(60, 100), 5e-4)
+
+
+@pytest.mark.parametrize(
+    ("ours", "name", "value"),
+    [
+        (Temperature, "Temperature", 0.7),
+        (TopK, "TopK", 5),
+        (TopP, "TopP", 0.8),
+        (MinP, "MinP", 0.1),
+    ],
+)
+def test_each_truncation(ours, name, value):
+    import torch
+    import transformers
+
+    scores = np.float32(2 * np.random.RandomState(0).randn(6, 40))
+    expected = getattr(transformers, f"{name}LogitsWarper")(value)(None, torch.tensor(scores))
+    np.testing.assert_allclose(ours(value)(scores[None], None)[0], expected, rtol=1e-6)

@@ -9,7 +9,7 @@ from flax import struct
 
 from attaware_jax.models.placement import Placement
 from attaware_jax.scheduler.pool import Flattened, Pool, idle_copies
-from attaware_jax.search import beam
+from attaware_jax.search import PlugIn, beam, beam_search
 from attaware_jax.search.loop import State
 from attaware_jax.search.programs import shape_of
 from attaware_jax.search.scorers import AttentionAware, Likelihood
@@ -187,3 +187,18 @@ def test_plug_ins_with_as_many_fields_never_share_a_program():
         search = make_search(plug_in(1), 2, 7)
         found, _ = idle_copies(shape_of(search), placement, 1).eval_shape((search, state))
         assert type(found.scorer) is plug_in
+
+
+def test_a_decoder_needs_neither_attention_nor_reorder():
+    class Plain(PlugIn):
+        inner: Toy
+
+        def step(self, cache, tokens, position):
+            logits, _, rows = self.inner.step(cache["rows"], tokens, position)
+            return logits, {"index": cache["index"] + 1, "rows": rows}
+
+    model, search = Toy.random(3), toy.make_search(Likelihood(1.0), 3, 5)
+    cache = {"index": np.int32(0), "rows": toy.cache_for([1], 3)}
+    found = jax.jit(beam_search)(Plain(model), search, cache)
+    [expected] = toy.run(model, search)
+    assert [t for t, _ in toy.listed([x[0] for x in found])] == [t for t, _ in expected]

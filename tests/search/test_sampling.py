@@ -2,7 +2,9 @@ import jax
 import numpy as np
 import pytest
 
-from attaware_jax.search import MinSteps, Sampling, sample
+from attaware_jax import make_sampling
+from attaware_jax.models.generation import GenerationConfig
+from attaware_jax.search import MinSteps, Sampling, TopP, sample
 from attaware_jax.search.loop import likeliest
 from tests.search import toy
 from tests.search.toy import END, SOURCE, Toy
@@ -50,3 +52,26 @@ def test_the_likeliest_of_a_large_vocabulary_equal_a_stable_sorts(levels):
     best, tokens = jax.jit(likeliest, static_argnums=1)(log_probs, 50)
     np.testing.assert_array_equal(tokens, np.argsort(-log_probs, stable=True)[..., :50])
     np.testing.assert_array_equal(best, -np.sort(-log_probs)[..., :50])
+
+
+@pytest.mark.parametrize(
+    ("options", "weights"),
+    [
+        ({}, [0, 9, 30, 60]),
+        ({"epsilon": 0}, [1, 9, 30, 60]),
+        ({"constraints": [TopP(1.0)]}, [1, 9, 30, 60]),
+        ({"temperature": 2}, np.sqrt([1, 9, 30, 60])),
+        ({"top_k": 2}, [0, 0, 30, 60]),
+        ({"top_p": 0.95}, [0, 9, 30, 60]),
+        ({"min_p": 0.6}, [0, 0, 0, 60]),
+        ({"temperature": 2, "min_p": 0.6}, np.sqrt([0, 0, 30, 60])),
+    ],
+)
+def test_hand_worked_distributions(options, weights):
+    model, generation = Toy.random(0), GenerationConfig(END, END, max_length=2)
+    model.probabilities[:] = [0.01, 0.09, 0.3, 0.6]
+    sampling = make_sampling(generation, jax.random.key(0), **options).replace(beams=4000)
+    tokens = jax.jit(sample)(model, sampling, toy.cache_for([1], 4000)).tokens[0, :, 0]
+    shares = np.bincount(tokens, minlength=4) / 4000
+    assert shares == pytest.approx(np.divide(weights, sum(weights)), abs=0.025)
+    assert (shares > 0).tolist() == [each > 0 for each in weights]

@@ -292,3 +292,14 @@ class TestContainers:
         pickled = pickle.dumps(summarizer)
         assert len(pickled) < 2000
         assert pickle.loads(pickled).summarize(TEXT).tokens == summarizer.summarize(TEXT).tokens
+
+
+@warned.of("")
+def test_sampling_by_transformers_names(summarizer):
+    text, options = "The ferry is late.", {"min_length": 0, "max_length": 12}
+    greedy = summarizer.summarize(text, method="beam", beams=1, **options)
+    cut = summarizer.summarize(text, method="sample", top_k=1, **options)
+    hot = summarizer.summarize(text, method="sample", temperature=50, **options)
+    assert cut.tokens == greedy.tokens != hot.tokens
+    with pytest.warns(AttawareWarning, match="ignores top_p"):
+        summarizer.summarize(text, top_p=0.9)
