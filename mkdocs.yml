@@ -14,6 +14,7 @@ nav:
   - explaining.md
   - files.md
   - training.md
+  - fine-tuning.md
   - evaluating.md
   - models.md
   - chat.md

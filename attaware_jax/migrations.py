@@ -84,6 +84,25 @@ def input_digest(record: Record, digest: str, table: Any) -> str:
     return recorded if is_read_anew else digest
 
 
+def training_instruction(recorded: Record, model: Any) -> str | None:
+    """Before 0.3 it was not recorded, and a T5 whose checkpoint names none had none."""
+    had_none = recorded and not (model.generation.prefix or model.config.is_decoder_only)
+    return recorded.get("instruction", "" if had_none else None)
+
+
+def training_settings(recorded: Record, settings: Record, model: Any) -> Record:
+    """Before 0.3, some chat templates gave other tokens, and so other digests of the same data."""
+    is_old_chat = recorded and "instruction" not in recorded and model.config.is_decoder_only
+    digests = {name: recorded.get(name) for name in ("training data", "validation data")}
+    if not is_old_chat or digests.items() <= settings.items():
+        return settings
+    warn(
+        "The tokens of the data differ from those that this training began with. It goes on, as "
+        "prompts now follow transformers'. If you changed the data, choose another output."
+    )
+    return settings | digests
+
+
 def _is_before_0_3(record: Record) -> bool:
     return bool(record) and record["versions"]["attaware-jax"].startswith(("0.1.", "0.2."))
 
@@ -120,6 +139,8 @@ def _run_1(record: Record) -> Record:
         gone.append("stopping")
     if "checkpoint_reading" not in settings:  # Release 0.1 missed some forced tokens.
         gone.append("forced_tokens")
+    if settings.get("prefix") == "":  # Release 0.1 gave a T5 only its checkpoint's instruction.
+        settings.setdefault("instruction", "")
     kept = {name: value for name, value in settings.items() if name not in gone}
     return record | {"settings": {"bullets": False} | kept}
 

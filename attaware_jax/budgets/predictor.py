@@ -234,7 +234,9 @@ class Predictor(nnx.Module):
                     f"{made_for} ({size} {has}) and cannot read {model.name} "
                     f"({size} {needs}). {use_it}, or train one for this model."
                 )
-        if self.model_fingerprint != model.fingerprint and not allow_other_model:
+        if not allow_other_model and self.model_fingerprint != model.fingerprint:
+            if model.fingerprint != model.provenance.fingerprint:
+                use_it = "They have changed since they were loaded, so train one for them"
             raise AttawareError(
                 f"{made_for}, whose weights differ from those of {model.name}. {use_it}; or "
                 "to use it all the same, pass allow_other_model=True (--allow-other-model)."

@@ -39,6 +39,8 @@ class SteeringFlags:
     """news2, news, xsum, tldr or a predictor's folder; or a blend, such as news=2,tldr=1."""
     ban: Phrases = ()
     """Never write this word or phrase, in any letter case."""
+    force_words: Phrases = ()
+    """Write this word or phrase somewhere, as it is spelt."""
     start_with: str | None = None
     """The summary's first words."""
     length_column: str | None = None
@@ -75,6 +77,7 @@ class SteeringFlags:
             "avoid": [*self.avoid, *map(_span, self.avoid_span)],
             "style": self.style and _style(self.style),
             "ban": list(self.ban),
+            "force_words": list(self.force_words),
             "start_with": self.start_with,
         }
         return {name: value for name, value in values.items() if value}

@@ -1,6 +1,9 @@
 """`attaware summarize`."""
 
+import os
+import pkgutil
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass
@@ -57,6 +60,8 @@ class Summarize:
     """Do only block I of N equal blocks of rows, counting from 0. For job arrays."""
     predictor: str | None = None
     """A folder or a hub name. By default, the one that ships for the model."""
+    decoder: Annotated[str | None, tyro.conf.arg(metavar="MODULE:NAME")] = None
+    """A function of yours that wraps the model in a decoder. The module may be in this folder."""
     batch_size: Count | None = None
     """Documents searched at once. By default, what suits the device."""
     model: ModelFlags
@@ -117,10 +122,21 @@ class Summarize:
         summarizer, settings, notes = loaded(
             asdict(self.model), self.predictor, self.checking.verifier, record
         )
+        settings["decoder"] = self.decoder
+        if self.decoder:  # Never from the record, which may be someone else's.
+            summarizer.decoder = _imported(self.decoder)
         system = system_for(summarizer, self.decoding, self.steering.for_all_rows(), record)
         pipeline = Pipeline([system], self.batch_size or record.get("batch_size"))
         notes |= {"batch_size": pipeline.scheduler.batch_size, "named": self.decoding.named()}
         return pipeline, settings | decoding_settings(system.usual), notes
+
+
+def _imported(name: str) -> Any:
+    sys.path.append(os.getcwd())
+    try:
+        return pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise AttawareError(f"Cannot import {name} ({error}). Give MODULE:NAME.") from error
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Parquet files and Hugging Face data sets."""
 
+import gc
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -44,7 +45,10 @@ def open_dataset(name: str, options: InputOptions) -> Any:
             with suppress(ConnectionError, NotImplementedError):
                 stream = _chosen(load(streaming=True), name, options.split)
                 stream = stream.take(options.limit) if options.limit else stream
-                return datasets.Dataset.from_generator(stream.__iter__, stream.features)
+                taken = datasets.Dataset.from_generator(stream.__iter__, stream.features)
+                del stream
+                gc.collect()  # Arrow's reading threads abort the process if they outlive Python.
+                return taken
         return _chosen(datasets.load_from_disk(name) if is_saved else load(), name, options.split)
     except (AttawareError, AttawareWarning):
         raise

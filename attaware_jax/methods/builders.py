@@ -16,6 +16,7 @@ from attaware_jax.search.beam import Search
 from attaware_jax.search.constraints import Constraint
 from attaware_jax.search.kinds import TokenKinds
 from attaware_jax.search.length import LengthRule, PastLength
+from attaware_jax.search.pruning import Best, Pruning
 from attaware_jax.search.sampling import EPSILON, Keys, Sampling
 from attaware_jax.search.scorers import Likelihood, Scorer
 from attaware_jax.search.stopping import EnoughFinished, NoLikelyGain, NoPossibleGain, StoppingRule
@@ -52,6 +53,7 @@ def make_search(
     stopping: StoppingRule | None = None,
     keep: int | None = None,
     length: LengthRule | None = None,
+    pruning: Pruning | None = None,
     **options: Any,
 ) -> Search:
     """A search with the model's special tokens, and by default with attention-aware settings.
@@ -66,6 +68,7 @@ def make_search(
         keep: How many hypotheses to return. Static; by default 2 · `beams` − 1.
         length: Goes before your `constraints`. By default the search then stops at 1.3 times its
             target, and keeps at least 4 · `beams` hypotheses.
+        pruning: `search.Diverse` or `search.Require`. By default the best beams go on.
         **options: Those of `make_constraints`.
 
     Example:
@@ -80,7 +83,9 @@ def make_search(
     if keep is None and isinstance(stopping, PastLength):
         keep = beams * max(frame["capacity"] // _TOKENS_PER_ENDING, _FEWEST_ENDINGS)
     keep = check_value("keep", keep, Size | None)
-    return Search(beams=beams, scorer=scorer, stopping=stopping, keep=keep, **frame)
+    return Search(
+        beams=beams, scorer=scorer, stopping=stopping, keep=keep, pruning=pruning or Best(), **frame
+    )
 
 
 def checkpoint_search(generation: GenerationConfig, **changes: Any) -> Search:

@@ -46,6 +46,8 @@ class MethodSettings:
         budget: Where the budget comes from: the predictor if there is one, or else the model's own
             samples. The oracle needs a reference summary.
         beams: Beam size. Attention: 4.
+        num_beam_groups: Diverse beam search in so many groups, which must divide the beams.
+        diversity_penalty: What a group pays for a token that an earlier one has just taken: 1.
         beta: Weight of the attention score: as tuned, or 12; 30 with a focus; 100 with the oracle.
         gamma: Weight of the length reward: as tuned, or 1.5; 1 with the oracle.
         weight: Weight of what the methods length-reward and coverage add to a finished beam.
@@ -71,6 +73,8 @@ class MethodSettings:
 
     budget: Literal["predictor", "oracle", "samples"] | None = None
     beams: Beams | None = None
+    num_beam_groups: Beams | None = None
+    diversity_penalty: Weight | None = None
     beta: Weight | None = None
     gamma: Weight | None = None
     weight: Weight | None = None

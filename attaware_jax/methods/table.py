@@ -162,7 +162,13 @@ def resolve(
     values |= method.named()
     if values.get("samples"):
         values = dict.fromkeys(SAMPLING) | values
+    if method.scorer and (groups := named.get("num_beam_groups", method.num_beam_groups) or 1) > 1:
+        values = {"num_beam_groups": groups, "diversity_penalty": 1.0} | values
     values |= {name: value for name, value in named.items() if name in values}
+    if values["beams"] % (groups := values.get("num_beam_groups", 1)):
+        raise AttawareError(
+            f"{values['beams']} beams do not make {groups} equal groups. Change one."
+        )
     values |= _lengths(values, method.named() | dict(named), model.config.positions)
     if values["beams"] == 1 and values["stopping"] != "length":
         values["stopping"] = "finished"  # One beam means greedy search.

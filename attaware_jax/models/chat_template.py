@@ -24,6 +24,7 @@ class ChatTemplate(NamedTuple):
     after: list[int]
     start_token: int
     end_token: int | None
+    context: str = ""  # A message has the tokens that it would have after this.
 
     @classmethod
     def read(cls, repository: Repository, backend: tokenizers.Tokenizer) -> "ChatTemplate":
@@ -52,14 +53,25 @@ class ChatTemplate(NamedTuple):
             )
             if prompt.rstrip().endswith("<think>"):
                 prompt = f"{prompt.rstrip()}\n\n</think>\n\n"
-            parts = backend.encode_batch(prompt.split(_SLOT), add_special_tokens=False)
-            before, (*after, start) = (part.ids for part in parts)
+            head, tail = prompt.split(_SLOT)
+            before, own, (*after, start) = _split(backend, head, tail)
         except (jinja2.TemplateError, ValueError) as error:
             raise AttawareError(
                 f"The chat template of {repository.name} does not frame a user's message "
                 f"({error}). Save the tokenizer with one that does."
             ) from error
-        return cls(before, after, start, backend.token_to_id(named.get("eos_token", "")))
+        context = next(
+            (each for each in ("", "\n", " ") if _split(backend, each, "")[1] == own), ""
+        )
+        return cls(before, after, start, backend.token_to_id(named.get("eos_token", "")), context)
+
+
+def _split(backend: tokenizers.Tokenizer, head: str, tail: str) -> list[list[int]]:
+    """The tokens before, of and after a word. SentencePiece would start each part with a space."""
+    whole = backend.encode(f"{head}The{tail}", add_special_tokens=False)
+    first = sum(end <= len(head) for _, end in whole.offsets)
+    last = sum(start < len(f"{head}The") for start, _ in whole.offsets)
+    return [whole.ids[:first], whole.ids[first:last], whole.ids[last:]]
 
 
 def with_special_markers(backend: tokenizers.Tokenizer) -> tokenizers.Tokenizer:

@@ -31,7 +31,7 @@ class ChatTokenizer(Tokenizer):
     ) -> None:
         super().__init__(backend, vocab_size, positions, generation, has_markers=False)
         self._template, self.instruction = template, instruction
-        told = self.words(f"\n\n{instruction}", positions).tokens.tolist()
+        told = self._words_after("a", f"\n\n{instruction}", positions).tokens.tolist()
         self._before, self._after = template.before, [*told, *template.after]
         self.prompt_length = len(self._before) + len(self._after)
 
@@ -39,7 +39,7 @@ class ChatTokenizer(Tokenizer):
         """As one message if it fits, since a full stop and a blank line may be one token."""
         before, after, *_ = self._template
         room = self._checked(length, self.prompt_length) - len(before) - len(after)
-        message = self.words(f"{check_value('text', text, str)}\n\n{self.instruction}", room)
+        message = self._document(f"{check_value('text', text, str)}\n\n{self.instruction}", room)
         if message.cut:
             return super().tokenize(text, length)
         spans = np.minimum(message.spans, len(text)) * (message.spans[:, :1] < len(text))
@@ -51,6 +51,17 @@ class ChatTokenizer(Tokenizer):
         for row, each in zip(mask, sources, strict=True):
             row[np.flatnonzero(each.spans[:, 1] == 0)] = PROMPT
         return Padded(tokens, mask)
+
+    def _document(self, text: str, limit: int) -> Tokenized:
+        return self._words_after(self._template.context, text, limit)
+
+    def _words_after(self, context: str, text: str, limit: int) -> Tokenized:
+        tokens, cut, spans = self.words(context + text, limit + 2 * len(context))
+        own = np.flatnonzero(spans[:, 1] > len(context)) if context else np.arange(len(tokens))
+        kept = own[:limit]
+        return Tokenized(
+            tokens[kept], cut + len(own) - len(kept), (spans[kept] - len(context)).clip(0)
+        )
 
     def _instructed(self, instruction: str) -> Tokenizer:
         return ChatTokenizer(*self._arguments[:4], self._template, instruction)

@@ -3,7 +3,7 @@
 import hashlib
 import zipfile
 from collections import ChainMap
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -76,10 +76,25 @@ class Checkpoint:
                 f"Tensor {name} has shape {tensor.shape}, but config.json implies {shape}. "
                 "Use the configuration that was saved with these weights."
             )
-        sample = tensor.flat[:: max(1, tensor.size // _FINGERPRINT_SAMPLES) | 1]
-        if sample.any():  # An absent bias and a zero bias are the same model.
-            self._samples[name] = sample.astype("<f4").tobytes()
+        self._sample(name, tensor)
         return tensor
+
+    def _sample(self, name: str, tensor: np.ndarray) -> None:
+        sample = tensor.flat[:: max(1, tensor.size // _FINGERPRINT_SAMPLES) | 1]
+        # An absent bias and a zero bias are the same model.
+        self._samples[name] = sample.astype("<f4").tobytes() * bool(sample.any())
+
+    def items(self) -> Iterator[tuple[str, np.ndarray]]:
+        return ((name, read()) for name, read in self._readers.items())
+
+    def sample(self, names: Iterable[str]) -> "Checkpoint":
+        for name in names:
+            self._sample(name, self._readers[name]())
+        return self
+
+    @property
+    def sampled(self) -> frozenset[str]:
+        return frozenset(self._samples)
 
     def fingerprint(self) -> str:
         """Identifies the tensors read so far by evenly spaced values of each.
@@ -88,7 +103,7 @@ class Checkpoint:
         """
         digest = hashlib.sha256()
         for name, sample in sorted(self._samples.items()):
-            digest.update(name.encode() + sample)
+            digest.update(name.encode() + sample if sample else b"")
         return digest.hexdigest()[:32]
 
 

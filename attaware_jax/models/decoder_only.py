@@ -98,6 +98,9 @@ class PromptCache(NamedTuple):
     prompt_length: Int[Array, "document 1"]
     is_document: Bool[Array, "document source"]
 
+    def reorder(self, parents: Int[Array, "document beam"]) -> "PromptCache":
+        return self._replace(history=self.history.reorder(parents))
+
 
 class DecoderOnly(nnx.Module):
     def __init__(self, weights: Weights) -> None:
@@ -182,7 +185,7 @@ class DecoderOnly(nnx.Module):
         return self.logits(x), _pool(attention, cache.is_document), cache
 
     def reorder(self, cache: PromptCache, parents: Int[Array, "document beam"]) -> PromptCache:
-        return cache._replace(history=cache.history.reorder(parents))
+        return cache.reorder(parents)
 
     def only_for(self, is_live: Bool[Array, "document beam"]) -> "DecoderOnly":
         return layers.only_for(self, is_live.ravel())

@@ -88,6 +88,20 @@ class Config:
     def is_decoder_only(self) -> bool:
         return self.longest_window is not None
 
+    @property
+    def parameters(self) -> int:
+        """Roughly: those of its matrices."""
+
+        def layers(stack: Stack, attentions: int) -> int:
+            attention = (2 + 2 / self.query_group) * stack.heads * stack.head_width
+            feed_forward = (2 + self.is_gated) * stack.feed_forward
+            return int(stack.layers * self.width * (attentions * attention + feed_forward))
+
+        tables = (1 + self.may_have_own_head) * self.vocab_size * self.width
+        return (
+            tables + layers(self.encoder, 1) + layers(self.decoder, 2) * (not self.is_decoder_only)
+        )
+
     def stored_name(self, name: str) -> str:
         for pattern, replacement in self.renames:
             name = re.sub(pattern, replacement, name)

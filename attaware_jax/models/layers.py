@@ -1,7 +1,7 @@
 """Frozen transformer parts, each built straight from its tensors in a checkpoint."""
 
-from dataclasses import dataclass, replace
-from typing import TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -31,6 +31,7 @@ class Weights:
     fused_attention: kernels.Fused | None
     has_spare_slots: bool
     prefix: str = ""
+    names: dict[int, str] = field(default_factory=dict)  # The checkpoint's, by a variable's id.
 
     def __truediv__(self, name: str) -> "Weights":
         return replace(self, prefix=f"{self.prefix}{name}.")
@@ -41,6 +42,13 @@ class Weights:
     def read(self, name: str, *shape: int) -> Array:
         stored = self.config.stored_name(self.prefix + name)
         return jax.device_put(self.checkpoint.read(stored, *shape))
+
+    def param(self, name: str, *shape: int) -> nnx.Param:
+        return self.named(name, nnx.Param(self.read(name, *shape)))
+
+    def named(self, name: str, variable: Any) -> Any:
+        self.names[id(variable)] = self.config.stored_name(self.prefix + name)
+        return variable
 
 
 class Matrix(nnx.Module):
@@ -53,7 +61,7 @@ class Matrix(nnx.Module):
             weight = products.store_integers(weight, weights.weight_dtype)
         else:
             weight, scale = weight.astype(weights.weight_dtype), None
-        self.weight = nnx.Param(weight)
+        self.weight = weights.named("weight", nnx.Param(weight))
         self.scale = None if scale is None else nnx.Param(scale)
         self.live: products.LiveRows | None = nnx.data(None)
 
@@ -85,8 +93,9 @@ def only_for(module: Module, is_live: Bool[Array, " row"]) -> Module:
 class Linear(nnx.Module):
     def __init__(self, weights: Weights, inputs: int, outputs: int) -> None:
         self.matrix = Matrix(weights, inputs, outputs)
+        self.in_features, self.out_features = inputs, outputs
         has_bias = weights.config.has_biases or "bias" in weights
-        self.bias = nnx.Param(weights.read("bias", outputs)) if has_bias else None
+        self.bias = weights.param("bias", outputs) if has_bias else None
 
     def __call__(self, x: Float[Array, "*batch in"]) -> Float[Array, "*batch out"]:
         return self.matrix(x) if self.bias is None else self.matrix(x) + self.bias[...]
@@ -95,8 +104,8 @@ class Linear(nnx.Module):
 class LayerNorm(nnx.Module):
     def __init__(self, weights: Weights, width: int | None = None) -> None:
         config = weights.config
-        self.scale = nnx.Param(weights.read("weight", width or config.width))
-        self.bias = nnx.Param(weights.read("bias", config.width)) if config.has_biases else None
+        self.scale = weights.param("weight", width or config.width)
+        self.bias = weights.param("bias", config.width) if config.has_biases else None
         self.epsilon, self.is_rms = config.norm_epsilon, config.has_rms_norm
 
     def __call__(self, x: Float[Array, "*batch width"]) -> Float[Array, "*batch width"]:

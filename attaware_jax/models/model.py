@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from flax import struct
+from flax import nnx, struct
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, Shaped
 
 from attaware_jax.errors import AttawareError
+from attaware_jax.models import lora
 from attaware_jax.models.cache import CacheUser, mask_bias
 from attaware_jax.models.choices import Precision
 from attaware_jax.models.decoder_only import DecoderOnly
@@ -19,8 +21,11 @@ from attaware_jax.models.families import Config
 from attaware_jax.models.generation import GenerationConfig
 from attaware_jax.models.padding import capacity_for
 from attaware_jax.models.pooling import Pooling, pooling_of
+from attaware_jax.models.provenance import Provenance
+from attaware_jax.models.saving import save_checkpoint
 from attaware_jax.models.tokenizer import PROMPT
 from attaware_jax.models.transformer import Transformer
+from attaware_jax.validation import Count, check_value, listed
 
 
 class TeacherForced(NamedTuple):
@@ -37,7 +42,7 @@ class TeacherForced(NamedTuple):
 
 
 class Model(struct.PyTreeNode):
-    """A frozen model, made by `load`. Pass it to your jitted functions as an argument.
+    """A model, made by `load`. Pass it to your jitted functions as an argument.
 
     It is a `search.Decoder`. Its weights are its only leaves.
 
@@ -48,7 +53,7 @@ class Model(struct.PyTreeNode):
         name: The hub name or the folder.
         revision: The hub's commit, or None for a folder.
         precision: That of the weights, keys and values.
-        fingerprint: Identifies the weights, in any precision.
+        provenance: What it was loaded from, which `fingerprint` and `save` need.
         default_pooling: The `pooling` that `load` gave it, which yields to a predictor's.
     """
 
@@ -58,8 +63,13 @@ class Model(struct.PyTreeNode):
     name: str = struct.field(pytree_node=False)
     revision: str | None = struct.field(pytree_node=False)
     precision: Precision = struct.field(pytree_node=False)
-    fingerprint: str = struct.field(pytree_node=False)
+    provenance: Provenance = struct.field(pytree_node=False)
     default_pooling: Pooling = struct.field(pytree_node=False, default=None)
+
+    @property
+    def fingerprint(self) -> str:
+        """Identifies the weights as they are now, in whatever precision they were loaded."""
+        return self.provenance.fingerprint_of(self.network)
 
     @property
     def identity(self) -> str:
@@ -88,6 +98,43 @@ class Model(struct.PyTreeNode):
         network = jax.tree.map(lambda leaf: leaf, self.network)
         network.pooling = pooling_of(heads, layers, self.config.decoder)
         return self.replace(network=network)
+
+    def with_lora(
+        self, rank: int, layers: Iterable[str] = ("query", "value"), *, rngs: nnx.Rngs | None = None
+    ) -> "Model":
+        """The same model, with an `nnx.LoRA` around each linear layer of these names.
+
+        Args:
+            rank: Of each adapter.
+            layers: Of query, key, value and output in attention, and expand, gate and shrink in
+                the feed-forward layers.
+            rngs: For the adapters' first weights; by default `nnx.Rngs(0)`.
+
+        Example:
+            >>> model.with_lora(4).merge_lora().fingerprint == model.fingerprint
+            True
+        """
+        rank, names = check_value("rank", rank, Count), listed("layers", layers)
+        return self.replace(network=lora.adapted(self.network, rank, names, rngs or nnx.Rngs(0)))
+
+    def merge_lora(self) -> "Model":
+        """With each `nnx.LoRA` added to its layer's weights. `with_lora` has an example."""
+        return self.replace(network=lora.merged(self.network))
+
+    def save(self, folder: str | Path) -> None:
+        """Write float32 weights, the settings and the tokenizer, for `load` and for transformers.
+
+        Adapters are merged.
+
+        Example:
+            >>> model.save("saved")
+            >>> aa.load("saved")[0].fingerprint == model.fingerprint
+            True
+        """
+        if self.precision == "int8":
+            raise AttawareError("int8 weights are not saved. Load the model in float32.")
+        parts = self.network, self.config, self.generation, self.provenance
+        save_checkpoint(check_value("folder", folder, Path), *parts)
 
     def encode(
         self,

@@ -13,13 +13,12 @@ _LEARNED_OFFSET = 2  # BART's position tables begin with two unused rows.
 
 class Embedder(nnx.Module):
     def __init__(self, weights: Weights) -> None:
-        config, table = weights.config, None
-        if config.position_kind == "learned":
-            rows = config.positions + _LEARNED_OFFSET
-            table = weights.read("embed_positions.weight", rows, config.width)[_LEARNED_OFFSET:]
-        elif config.position_kind == "sinusoidal":
-            table = jnp.asarray(_sinusoids(config.positions, config.width))
-        self.positions = None if table is None else nnx.Param(table)
+        config, rows = weights.config, weights.config.positions + _LEARNED_OFFSET
+        is_learned = config.position_kind == "learned"
+        self.positions = (
+            weights.param("embed_positions.weight", rows, config.width) if is_learned else None
+        )
+        self.sinusoids = config.positions if config.position_kind == "sinusoidal" else 0
         self.norm = None if config.norm_first else LayerNorm(weights / "layernorm_embedding")
         self.scale = config.embedding_scale
 
@@ -29,7 +28,9 @@ class Embedder(nnx.Module):
     ) -> Float[Array, "*batch width"]:
         x = table.lookup(tokens) * self.scale
         if self.positions is not None:
-            x += self.positions[positions]
+            x += self.positions[positions + _LEARNED_OFFSET]
+        if self.sinusoids:
+            x += jnp.asarray(_sinusoids(self.sinusoids, x.shape[-1]))[positions]
         return x if self.norm is None else self.norm(x)
 
 
@@ -38,18 +39,17 @@ class RelativeBias(nnx.Module):
 
     def __init__(self, weights: Weights, heads: int, is_causal: bool) -> None:
         config = weights.config
-        table = weights.read("relative_bias.weight", config.relative_buckets, heads)
-        self.reach = config.relative_distance
-        offsets = np.arange(-self.reach, self.reach + 1)
-        buckets = _buckets(offsets, config.relative_buckets, self.reach, is_causal)
-        self.by_offset = nnx.Param(table[buckets].T)
+        self.table = weights.param("relative_bias.weight", config.relative_buckets, heads)
+        self.reach, self.is_causal = config.relative_distance, is_causal
 
     @jax.jit
     def __call__(
         self, queries: Int[Array, "*batch query"], keys: Int[Array, "*batch key"]
     ) -> Float[Array, "*batch head query key"]:
+        every = np.arange(-self.reach, self.reach + 1)
+        by_offset = self.table[...][_buckets(every, len(self.table), self.reach, self.is_causal)].T
         offsets = jnp.clip(keys[..., None, :] - queries[..., None], -self.reach, self.reach)
-        return jnp.moveaxis(self.by_offset[:, offsets + self.reach], 0, -3)
+        return jnp.moveaxis(by_offset[:, offsets + self.reach], 0, -3)
 
 
 def _sinusoids(positions: int, width: int) -> Float[np.ndarray, "position width"]:

@@ -125,14 +125,18 @@ class Tokenizer:
     def with_instruction(self, instruction: str) -> "Tokenizer":
         """With other words after a chat model's document, or in place of T5's "summarize:".
 
+        For a T5, "" means none.
+
         Example:
             >>> briefly = tokenizer.with_instruction("Sum it up in a line.")  # doctest: +SKIP
         """
+        if check_value("instruction", instruction, str) == self.instruction:
+            return self
         if not self.instruction:
             raise AttawareError(
                 "This model takes no instruction. Leave it out, or use a chat model."
             )
-        if not check_value("instruction", instruction, str).strip():
+        if not instruction.strip() and (instruction or self.prompt_length):
             raise AttawareError("The instruction is blank. Write one, or leave it out.")
         if self.words(instruction, self._positions // 2).cut:
             raise AttawareError("The instruction takes half of the model's window. Shorten it.")
@@ -170,7 +174,9 @@ class Tokenizer:
         """
         text = check_value("text", text, str)
         before, after, prefix = len(self._before), len(self._after), self._generation.prefix
-        words = self.words(prefix + text, self._checked(length, before + after) - before - after)
+        words = self._document(
+            prefix + text, self._checked(length, before + after) - before - after
+        )
         spans = np.pad(np.maximum(words.spans - len(prefix), 0), ((before, after), (0, 0)))
         tokens = np.concatenate([self._before, words.tokens, self._after]).astype(np.int32)
         return Tokenized(tokens, words.cut, spans)
@@ -275,8 +281,11 @@ class Tokenizer:
             for id, text in enumerate(texts)
         )
 
+    def _document(self, text: str, limit: int) -> Tokenized:
+        return self.words(text, limit)
+
     def _instructed(self, instruction: str) -> "Tokenizer":
-        generation = replace(self._generation, prefix=f"{instruction} ")
+        generation = replace(self._generation, prefix=instruction and f"{instruction} ")
         return Tokenizer(*self._arguments[:3], generation, *self._arguments[4:])
 
     def _tidied(self, text: str) -> str:

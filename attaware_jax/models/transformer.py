@@ -125,11 +125,10 @@ class Transformer(nnx.Module):
         self.stack = config.decoder
         self.has_spare_slots = weights.has_spare_slots
         self.output_scale = config.output_scale
-        self.logit_bias = nnx.Param(
-            weights.read("final_logits_bias", 1, config.vocab_size)[0]
-            if "final_logits_bias" in weights.checkpoint
-            else jnp.zeros(config.vocab_size, jnp.float32)
-        )
+        self.logit_bias = nnx.data(None)
+        if "final_logits_bias" in weights.checkpoint:  # transformers does not train it.
+            bias = nnx.Variable(weights.read("final_logits_bias", 1, config.vocab_size))
+            self.logit_bias = weights.named("final_logits_bias", bias)
 
     def encode(
         self,
@@ -168,8 +167,10 @@ class Transformer(nnx.Module):
         return x, jnp.stack(attention, axis=1) if per_head else _mean(attention, pooled)
 
     def logits(self, states: Float[Array, "*batch width"]) -> Float[Array, "*batch vocab"]:
-        head = self.head or self.table
-        return head(self.decoder.finish(states) * self.output_scale) + self.logit_bias[...]
+        logits = (self.head or self.table)(self.decoder.finish(states) * self.output_scale)
+        if self.logit_bias is None:
+            return logits
+        return logits + jax.lax.stop_gradient(self.logit_bias[0])
 
     def init_cache(self, source: Encoded, user: CacheUser) -> Cache:
         return Cache.empty(source.cross_kv, source.bias, user, self.has_spare_slots)

@@ -17,7 +17,11 @@ def loaded(
 ) -> tuple[Summarizer, Record, Record]:
     """With its settings and notes. It keeps its precision, and the very commit of its model."""
     recorded = record.get("settings", {})
-    unnamed = {name: flags[name] or recorded.get(name) for name in ("precision", "revision")}
+    unnamed = {
+        name: flags[name] or recorded.get(name) for name in ("precision", "revision", "window")
+    }
+    told = flags["instruction"]
+    unnamed["instruction"] = recorded.get("instruction") if told is None else told
     arguments = {**flags, **unnamed}
     if (record.get("model_name"), recorded.get("revision")) == (
         flags["model"],

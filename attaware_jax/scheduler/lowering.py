@@ -42,7 +42,7 @@ def lower(model: Model, loop: Loop, batch_size: int) -> dict[str, jax.stages.Low
     tokens, bias = placement.shapes([np.zeros((plan.rows, length), each) for each in ("i4", "f4")])
     loop = placement.shapes(concatenate([loop] * plan.rows))
     static = shape_of(loop, length, slots), placement
-    decoder = pool.Flattened(*jax.tree.flatten(model.network))
+    decoder = pool.Flattened.of(model.network)
     source = add("encode", jax.jit(Model.encode), model, tokens, tokens)
     batch = loop, add("start", first_state(*static), decoder, source, loop, bias)
     running = add("fill", pool.idle_copies(*static, slots // len(placement)), batch)

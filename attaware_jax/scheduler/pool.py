@@ -17,7 +17,7 @@ from jaxtyping import Array, Int
 
 from attaware_jax.models.placement import Placement
 from attaware_jax.search.loop import Hypotheses, Loop, State, step_unless_done
-from attaware_jax.search.programs import jit_per_shape, shape_of
+from attaware_jax.search.programs import flatten, jit_per_shape, shape_of
 
 Owner = TypeVar("Owner")
 Running = tuple[Loop, State]
@@ -31,8 +31,12 @@ class Flattened(struct.PyTreeNode):
     leaves: list[Any]
     structure: Any = struct.field(pytree_node=False)
 
+    @classmethod
+    def of(cls, decoder: Any) -> "Flattened":
+        return cls(*flatten(decoder))
+
     def whole(self) -> Any:
-        return jax.tree.unflatten(self.structure, self.leaves)
+        return jax.tree.unflatten(self.structure[-1], self.leaves)
 
 
 class Pool(Generic[Owner]):

@@ -32,18 +32,19 @@ Key = tuple[int, int]  # A row of the batch, and which of that document's loops.
 Biased = tuple[Loop, Float[np.ndarray, " source"] | None]
 Readers = dict[Key, sharing.Reader]
 Groups = dict[tuple[int, Hashable], dict[int, tuple[Biased, Readers]]]
+Wrap = Callable[[Model], Any]  # Gives a user's decoder.
 
 _SECONDS_BETWEEN_RELEASES = 60
 
 
 class Scheduler:
-    def __init__(self, model: Model, batch_size: int) -> None:
+    def __init__(self, model: Model, batch_size: int, wrap: Wrap | None = None) -> None:
         self.batch_size = batch_size
         self.placement = Placement.of(model)
         self._positions = model.config.positions
         self._next_release = time.monotonic() + _SECONDS_BETWEEN_RELEASES
         # Unlike the model, its network compiles alike for all weights of a shape.
-        self._decoder = Flattened(*jax.tree.flatten(model.network))
+        self._decoder = Flattened.of(model.network) if wrap is None else self._wrapped(model, wrap)
 
     def map(
         self,
@@ -93,6 +94,16 @@ class Scheduler:
                 yield owner, {}
         for finish, hypotheses in pools.drain():
             yield from finish(hypotheses)
+
+    def _wrapped(self, model: Model, wrap: Wrap) -> Flattened:
+        decoder = wrap(model)
+        has_methods = hasattr(decoder, "init_cache") and hasattr(decoder, "step")
+        if not has_methods or jax.tree_util.all_leaves([decoder]):
+            raise AttawareError(
+                f"decoder gave a {type(decoder).__name__}. Give an aa.search.PlugIn with the "
+                "methods init_cache(source, search) and step(cache, tokens, position)."
+            )
+        return self.placement.replicate(Flattened.of(decoder))
 
     def _start(self, source: Encoded, group: Mapping[int, Biased]) -> tuple[Loop, State]:
         filler = next(iter(group.values()))

@@ -12,9 +12,11 @@ from attaware_jax.search.constraints import (
     RepetitionPenalty,
 )
 from attaware_jax.search.kinds import TokenKinds
+from attaware_jax.search.language_model import LanguageModel
 from attaware_jax.search.length import LengthRule, PastLength
 from attaware_jax.search.loop import Beams, Decoder, Hypotheses, State, Step, advance
 from attaware_jax.search.plug_in import PlugIn
+from attaware_jax.search.pruning import Best, Continuations, Diverse, Pruning, Require
 from attaware_jax.search.sampling import Sampling, sample
 from attaware_jax.search.scorers import AttentionAware, Likelihood, Rescored, Scorer
 from attaware_jax.search.stopping import (
@@ -32,14 +34,18 @@ __all__ = [
     "AttentionAware",
     "BanAfterFirst",
     "Beams",
+    "Best",
     "Constraint",
+    "Continuations",
     "Decoder",
+    "Diverse",
     "EnoughFinished",
     "FinishedAndPast",
     "ForceFirst",
     "ForceLast",
     "ForcePrefix",
     "Hypotheses",
+    "LanguageModel",
     "LengthRule",
     "Likelihood",
     "MinP",
@@ -51,7 +57,9 @@ __all__ = [
     "PastLength",
     "PlugIn",
     "Progress",
+    "Pruning",
     "RepetitionPenalty",
+    "Require",
     "Rescored",
     "Sampling",
     "Scorer",

@@ -9,10 +9,11 @@ from jax import lax
 from jaxtyping import Array, ArrayLike, Float, Int
 
 from attaware_jax.search import loop
-from attaware_jax.search.constraints import Constraint, constrain
-from attaware_jax.search.loop import Beams, Decoder, EndTokens, Hypotheses, State, take
+from attaware_jax.search.constraints import Constraint, constrain, first_states
+from attaware_jax.search.loop import Beams, Decoder, EndTokens, Hypotheses, State, Step, take
 from attaware_jax.search.plug_in import PlugIn
-from attaware_jax.search.scorers import Scorer, Scores
+from attaware_jax.search.pruning import Best, Continuations, Pruning
+from attaware_jax.search.scorers import Scorer
 from attaware_jax.search.stopping import EnoughFinished, Progress, StoppingRule
 
 
@@ -29,6 +30,7 @@ class Search(PlugIn):
         constraints: Applied to the log-probabilities in order.
         stopping: By default a document is done once K beams have finished.
         keep: How many hypotheses to return. By default 2K − 1, all that can finish by then.
+        pruning: Chooses the continuations that finish and those that go on.
     """
 
     beams: int = struct.field(pytree_node=False)
@@ -40,6 +42,7 @@ class Search(PlugIn):
     constraints: tuple[Constraint, ...] = ()
     stopping: StoppingRule = EnoughFinished()
     keep: int | None = struct.field(pytree_node=False, default=None)
+    pruning: Pruning = Best()
 
     reorders_beams: ClassVar[bool] = True
 
@@ -53,6 +56,7 @@ class Search(PlugIn):
         live = state.live._replace(
             score=state.live.score.at[:, 1:].set(-jnp.inf),
             scorer_state=self.scorer.init(len(state.done), self.beams),
+            constraint_states=first_states(self.constraints, len(state.done), self.beams),
         )
         return state._replace(live=live)
 
@@ -60,32 +64,23 @@ class Search(PlugIn):
         """One step for all documents, done or not. `advance` freezes those that are."""
         live, k = state.live, self.beams
         plain, view, cache = loop.predict(decoder, self, state)
-        log_probs = constrain(self.constraints, plain, view)
+        log_probs, constraint_states = constrain(
+            self.constraints, live.constraint_states, plain, view
+        )
         scorer_state, bonus = self.scorer.step(live.scorer_state, view)
+        live = live._replace(scorer_state=scorer_state, constraint_states=constraint_states)
+        ending, going_on = self.pruning(live.score + bonus, log_probs, view, self.end_token)
 
-        # With one end token for each beam, the best 2K continuations hold K that go on.
-        count = (1 + len(jax.tree.leaves(self.end_token))) * k
-        score, parents, tokens = _best_continuations(live.score + bonus, log_probs, count)
-        view, scorer_state = take((view, scorer_state), parents)
-        view = loop.append(view, tokens)
-        chosen = plain[jnp.arange(len(tokens))[:, None], parents, tokens]
-        log_probability = take(live.log_probability, parents) + chosen
-        beams = Beams(view.tokens, score, view.spent, scorer_state, log_probability)
-        ends = loop.is_end(tokens, self.end_token) | (view.t == view.max_steps)
+        last, ended = _extended(live, view, plain, ending)
+        final = self.scorer.final(ended.scorer_state, last, ended.score)
+        final = jnp.where(ended.score > -jnp.inf, final, -jnp.inf)
+        finished = _merge(state.finished, loop.ending(last, ended, final))
+        _, live = _extended(live, view, plain, going_on)
 
-        # As in transformers, a continuation may finish only if it is among the best K.
-        finishes = ends & (jnp.arange(count) < k) & (score > -jnp.inf)
-        final = jnp.where(finishes, self.scorer.final(scorer_state, view, score), -jnp.inf)
-        finished = _merge(state.finished, loop.ending(view, beams, final))
-
-        going_on = beams._replace(score=jnp.where(ends, -jnp.inf, score))
-        _, survivors = lax.top_k(going_on.score, k)
-        live, parents = take((going_on, parents), survivors)
-
-        t, best_live = view.t[:, 0], live.score[:, 0]
+        t, best_live = view.t[:, 0], live.score.max(axis=1)
         progress = Progress(t, view.max_steps[:, 0], best_live, finished.score[:, :k], live.tokens)
         done = self.stopping(progress) | ~(best_live > -jnp.inf)
-        return State(t, done, live, finished, loop.reorder(decoder, cache, parents))
+        return State(t, done, live, finished, loop.reorder(decoder, cache, going_on.parents))
 
 
 def beam_search(
@@ -107,15 +102,15 @@ def beam_search(
     return loop.run(decoder, search, cache, source_length)
 
 
-def _best_continuations(
-    score: Scores, log_probs: Float[Array, "document beam vocab"], count: int
-) -> tuple[
-    Float[Array, "document count"], Int[Array, "document count"], Int[Array, "document count"]
-]:
-    """Scores, parents and tokens. Each beam is narrowed first, so scores meet few tokens."""
-    best, tokens = loop.likeliest(log_probs, count)
-    totals, index = lax.top_k((score[..., None] + best).reshape(len(best), -1), count)
-    return totals, index // best.shape[-1], take(tokens.reshape(len(best), -1), index)
+def _extended(
+    live: Beams, view: Step, log_probs: Float[Array, "document beam vocab"], by: Continuations
+) -> tuple[Step, Beams]:
+    view, live = take((view, live), by.parents)
+    view = loop.append(view, by.tokens)
+    total = live.log_probability + log_probs[jnp.arange(len(by.tokens))[:, None], *by[1:]]
+    return view, live._replace(
+        tokens=view.tokens, score=by.score, spent=view.spent, log_probability=total
+    )
 
 
 def _merge(kept: Hypotheses, new: Hypotheses) -> Hypotheses:

@@ -1,7 +1,7 @@
 """Constraints rewrite log-probabilities, in order and with no renormalising."""
 
 from collections.abc import Iterable
-from typing import Protocol
+from typing import Any, Protocol
 
 import jax.numpy as jnp
 from flax import struct
@@ -14,16 +14,32 @@ LogProbs = Float[Array, "document beam vocab"]
 
 
 class Constraint(Protocol):
-    """Like a scorer, a pytree whose fields are scalars or lead with the document axis."""
+    """Like a scorer, a pytree whose fields are scalars or lead with the document axis.
+
+    To keep state, give it a method `init(documents, beams)`, which returns a pytree of
+    `[document, beam, ...]` arrays. It is then called with that state as a third argument, and
+    returns `(log_probs, state)`. The state follows the beams.
+    """
 
     def __call__(self, log_probs: LogProbs, step: Step) -> LogProbs:
         """The `[document, beam, vocab]` log-probabilities to use instead. −∞ bans a token."""
 
 
-def constrain(constraints: Iterable[Constraint], log_probs: LogProbs, step: Step) -> LogProbs:
-    for constraint in constraints:
-        log_probs = constraint(log_probs, step)
-    return log_probs
+def first_states(constraints: Iterable[Any], documents: int, beams: int) -> tuple[Any, ...]:
+    return tuple(c.init(documents, beams) if hasattr(c, "init") else None for c in constraints)
+
+
+def constrain(
+    constraints: Iterable[Any], states: Iterable[Any], log_probs: LogProbs, step: Step
+) -> tuple[LogProbs, tuple[Any, ...]]:
+    following = []
+    for constraint, state in zip(constraints, states, strict=True):
+        if hasattr(constraint, "init"):
+            log_probs, state = constraint(log_probs, step, state)
+        else:
+            log_probs = constraint(log_probs, step)
+        following.append(state)
+    return log_probs, tuple(following)
 
 
 class RepetitionPenalty(PlugIn):

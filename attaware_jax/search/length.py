@@ -58,7 +58,7 @@ class LengthRule(PlugIn):
             opens = is_word if self.unit == "words" else self.kinds.opens_sentence(tokens)
             follows_text = is_text.cumsum(axis=-1) > is_text
             count = 1 + (opens & is_written & follows_text).sum(axis=-1)
-        return is_text.any(axis=-1) * count / per_document(self.target)
+        return is_text.any(axis=-1) * count / per_document(self.target).clip(1e-3)
 
 
 class PastLength(PlugIn):

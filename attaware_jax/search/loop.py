@@ -102,6 +102,7 @@ class Beams(NamedTuple):
         spent: The attention spent on each source position.
         scorer_state: Whatever the scorer keeps.
         log_probability: The model's own, before any constraint or scorer.
+        constraint_states: Whatever each constraint keeps.
     """
 
     tokens: Int[Array, "document beam position"]
@@ -109,6 +110,7 @@ class Beams(NamedTuple):
     spent: Float[Array, "document beam source"]
     scorer_state: Any
     log_probability: Float[Array, "document beam"]
+    constraint_states: tuple[Any, ...] = ()
 
 
 class State(NamedTuple):
@@ -223,7 +225,13 @@ def predict(
 def reorder(decoder: Decoder, cache: Any, parents: Int[Array, "document beam"]) -> Any:
     if own := getattr(decoder, "reorder", None):
         return own(cache, parents)
-    return jax.tree.map(lambda a: take(a, parents) if a.shape[:2] == parents.shape else a, cache)
+
+    def moved(part: Any) -> Any:
+        if hasattr(part, "reorder"):  # A `Model`'s cache, within that of a wrapper.
+            return part.reorder(parents)
+        return take(part, parents) if part.shape[:2] == parents.shape else part
+
+    return jax.tree.map(moved, cache, is_leaf=lambda part: hasattr(part, "reorder"))
 
 
 def _step(decoder: Decoder, cache: Any, tokens: Array, position: Array) -> tuple[Array, Array, Any]:
@@ -237,7 +245,7 @@ def _documents_in(cache: Any) -> int:
     if not any(shapes):
         raise AttawareError(
             "The cache has no array to count the documents by. "
-            "Give it one that leads with the document axis."
+            "Give it one that leads with the document axis, as `LanguageModel.prefill` does."
         )
     return next(filter(None, shapes))[0]
 

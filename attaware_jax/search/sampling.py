@@ -8,7 +8,7 @@ from flax import struct
 from jaxtyping import Array, ArrayLike, Float, Int, Key, UInt32
 
 from attaware_jax.search import loop
-from attaware_jax.search.constraints import Constraint, constrain
+from attaware_jax.search.constraints import Constraint, constrain, first_states
 from attaware_jax.search.loop import Beams, Decoder, EndTokens, Hypotheses, State
 from attaware_jax.search.plug_in import PlugIn
 
@@ -41,16 +41,20 @@ class Sampling(PlugIn):
 
     def init(self, cache: Any, source_length: int) -> State:
         """The state before the first step."""
-        return loop.first_state(self, cache, source_length, places=self.beams)
+        state = loop.first_state(self, cache, source_length, places=self.beams)
+        states = first_states(self.constraints, len(state.done), self.beams)
+        return state._replace(live=state.live._replace(constraint_states=states))
 
     def step(self, decoder: Decoder, state: State) -> State:
         """One more token for every sample."""
         log_probs, view, cache = loop.predict(decoder, self, state)
         t = view.t[:, 0]
-        tokens, log_prob = self._draw(constrain(self.constraints, log_probs, view), t)
+        allowed, states = constrain(self.constraints, state.live.constraint_states, log_probs, view)
+        tokens, log_prob = self._draw(allowed, t)
         view, score = loop.append(view, tokens), state.live.score + log_prob
         chosen = jnp.take_along_axis(log_probs, tokens[..., None], axis=-1)[..., 0]
-        beams = Beams(view.tokens, score, view.spent, None, state.live.log_probability + chosen)
+        total = state.live.log_probability + chosen
+        beams = Beams(view.tokens, score, view.spent, None, total, states)
 
         is_live = state.finished.length == 0
         ends = is_live & (loop.is_end(tokens, self.end_token) | (view.t == view.max_steps))

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from flax import struct
 from jaxtyping import Array, ArrayLike, Float
 
+from attaware_jax.errors import AttawareError
 from attaware_jax.search.loop import Step, per_document
 from attaware_jax.search.plug_in import PlugIn
 
@@ -113,6 +114,7 @@ def attention_score(
 
 def mean_length_reward(t: Array, length: Array) -> Array:
     """The mean over 1…T of R(t) = −|t − Z/√2 − ½| / Z, which peaks at T ≈ Z (eq. 15)."""
+    length = jnp.maximum(length, 1e-3)  # A budget of zeros would give NaN.
     peak = length / 2**0.5 + 0.5
     below = jnp.minimum(jnp.floor(peak), t)
     distances = (2 * below - t) * peak + t * (t + 1) / 2 - below * (below + 1)
@@ -125,6 +127,14 @@ class WithinBudget(PlugIn):
     budget: Float[ArrayLike, "document source"]
 
     def __call__(self, step: Step) -> Scores:
+        (documents, _, length), shape = step.attention.shape, jnp.shape(self.budget)
+        if shape not in ((documents, length), (1, length)):
+            raise AttawareError(
+                f"The budget has shape {shape}, but the decoder's attention needs "
+                f"{(documents, length)}: [document, source], padded as the source is."
+                + " Have its `step` return attention, or search with no budget."
+                * (length == 1)
+            )
         budget = jnp.asarray(self.budget)[:, None]
         score = attention_score(step.spent, budget, step.t.astype(jnp.float32))
         # A is 0 only if attention underflows wherever there is budget. Such a beam stays alive.

@@ -23,6 +23,7 @@ from attaware_jax.search.length import PastLength
 from attaware_jax.search.loop import Hypotheses, Loop, Step, per_document, take
 from attaware_jax.search.plug_in import PlugIn
 from attaware_jax.search.programs import flatten, jit_per_shape, shape_of
+from attaware_jax.search.pruning import Best
 from attaware_jax.search.sampling import Sampling
 from attaware_jax.search.scorers import Scorer, Scores
 from attaware_jax.search.stopping import EnoughFinished, Progress
@@ -79,6 +80,7 @@ def _unranked(search: Any, minimum: int) -> Search | None:
     """`search` with another minimum and no final ranking, if its result can be replayed."""
     kinds, guide = [type(each) for each in search.constraints], _guide(search.scorer)
     is_plain = type(search.stopping) in (EnoughFinished, PastLength) and kinds.count(MinSteps) == 1
+    is_plain &= type(search.pruning) is Best
     if guide is None or not is_plain or np.any(_minimum(search) > search.max_steps):
         return None
     if type(search.stopping) is PastLength:  # When it stops depends on its minimum.

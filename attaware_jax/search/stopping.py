@@ -16,7 +16,7 @@ class Progress(NamedTuple):
         max_steps: The cap on `t`.
         best_live: The running score of the best beam that goes on.
         finished: With K beams, the best K final scores in order, −∞ where there is none.
-        tokens: `[document, beam, position]`, the live beams, best first, from the start token.
+        tokens: `[document, beam, position]`, the live beams, from the start token.
     """
 
     t: Int[Array, " document"]

@@ -9,7 +9,7 @@ from attaware_jax.search import ForcePrefix
 from attaware_jax.steering.request import Request
 
 _BRIEF = 80  # Tokens.
-_WORDING = ("length", "ban", "start_with", "style", "instruction", "constraints")
+_WORDING = ("length", "ban", "force_words", "start_with", "style", "instruction", "constraints")
 
 
 def as_an_answer(request: Request) -> Request:

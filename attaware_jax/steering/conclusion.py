@@ -12,7 +12,15 @@ from attaware_jax.text.conclusions import conclusion_in
 from attaware_jax.text.joined import Joined
 
 REPORT = 256  # Tokens. A model gets to the end of a shorter text by itself.
-_OTHER_WISHES = ("about", "focus", "start_with", "style", "instruction", "constraints")
+_OTHER_WISHES = (
+    "about",
+    "focus",
+    "start_with",
+    "force_words",
+    "style",
+    "instruction",
+    "constraints",
+)
 _LONGEST, _OF_A_LENGTH = 64, 0.6  # Tokens, and the share of a length that was asked for.
 _STRETCH = 1.4  # Of a predicted length.
 

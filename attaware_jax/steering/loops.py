@@ -10,6 +10,8 @@ from attaware_jax.errors import AttawareError
 from attaware_jax.methods.builders import STOPPING_RULES, make_sampling, make_search, sampling_key
 from attaware_jax.methods.options import SAMPLING
 from attaware_jax.search import (
+    Best,
+    Diverse,
     LengthRule,
     NoRepeatedWords,
     PastLength,
@@ -39,12 +41,16 @@ def search_for(request: Request, budget: Budget | None, length: int, own: Scorer
     scorer = method.scorer(method, padded) if own is None else own
     if request.target:  # Or the hypotheses that are nearest to it might not be kept.
         scorer = Rescored(scorer, Partial(LengthRule.nearness, rule), 1.0)
+    pruning = request.pruning or Best()
+    if (method.num_beam_groups or 1) > 1:
+        pruning = Diverse(method.num_beam_groups, method.traced("diversity_penalty")[0], pruning)
     return make_search(
         request.model.generation,
         scorer,
         beams=method.beams,
         max_length=cap_for(request, budget),
         stopping=stopping,
+        pruning=pruning,
         length=rule if method.length_rule else None,
         **_constraints(request),
     )

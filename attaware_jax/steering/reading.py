@@ -23,6 +23,7 @@ from attaware_jax.validation import Count, check_value, is_many, listed, shown
 _FEEDS = 0.25  # A window gives a summary of at most this share of its tokens.
 _FILL = 0.85  # Leaves room to end each of several windows at a sentence.
 _LONGER, _LONGEST = 0.2, 2.0  # What a summary gains as its document doubles, and in all.
+_IN_ONE_PART = ("force_words", "start_with")
 
 
 def parts_of(request: Request, steering: Mapping[str, Any]) -> list[Request]:
@@ -123,7 +124,7 @@ def _in_parts(parts: list[Request], steering: Mapping[str, Any]) -> list[Request
     elif unit == "tokens":
         counts = np.minimum(shares * (asked - special) + special, first.longest_cap - 1)
     spans = {name: find_spans(first.prose, steering.get(name), name) for name in ("focus", "avoid")}
-    for_all, steered = {**steering, **spans, "length": None, "start_with": None}, []
+    for_all, steered = {**steering, **spans, "length": None} | dict.fromkeys(_IN_ONE_PART), []
     for part, share in zip(parts, counts.clip(min=1).tolist(), strict=True):
         steered.append(aim(steer(replace(part, is_one_of_many=True), for_all), share, unit))
-    return [steer(steered[0], {"start_with": steering.get("start_with")}), *steered[1:]]
+    return [steer(steered[0], {name: steering.get(name) for name in _IN_ONE_PART}), *steered[1:]]

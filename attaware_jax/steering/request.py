@@ -16,7 +16,7 @@ from attaware_jax.methods.table import Method
 from attaware_jax.models.model import Model
 from attaware_jax.models.tokenizer import Tokenized, Tokenizer
 from attaware_jax.ranking import Ranker, weighted
-from attaware_jax.search import Constraint, TokenKinds
+from attaware_jax.search import Constraint, Pruning, TokenKinds
 from attaware_jax.steering.styles import Blend
 from attaware_jax.text.prose import Prose, overlapping
 from attaware_jax.text.sentences import Span, Unit
@@ -27,6 +27,7 @@ class Request:
     """Each wish gives a changed copy. `method` is resolved, and `named` is what the caller set."""
 
     model: Model
+    fingerprint: str  # The model's, which takes milliseconds to check.
     tokenizer: Tokenizer
     verifier: Verifier
     options: Options
@@ -55,6 +56,7 @@ class Request:
     # Their arrays have one row.
     offers: tuple[Constraint, ...] = ()
     constraints: tuple[Constraint, ...] = ()
+    pruning: Pruning | None = None
 
     @property
     def text(self) -> str:

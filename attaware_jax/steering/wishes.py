@@ -14,9 +14,9 @@ from attaware_jax.data.limits import checked_text
 from attaware_jax.errors import AttawareError
 from attaware_jax.methods.table import FAULT
 from attaware_jax.models.cache import MASKED
-from attaware_jax.models.padding import capacity_for
+from attaware_jax.models.padding import capacity_for, pad_stack, round_up
 from attaware_jax.ranking import KeepsFocus, KeepsLead
-from attaware_jax.search import ForcePrefix
+from attaware_jax.search import ForcePrefix, Require
 from attaware_jax.search.openings import Propose
 from attaware_jax.steering.banned_words import ban_words
 from attaware_jax.steering.lengths import length
@@ -32,6 +32,7 @@ _FOCUS_BIAS, _FOCUS_BETA = 2.0, 30.0
 _LATEST_BIAS = 2.0  # Over the oldest text. At 1, an overturned decision was still written.
 _SENTENCES, _BEGINNING, _OWN_TOKENS = 4, 4, 16
 _MOST_BANNED_CHARACTERS = 5000
+_MOST_FORCED, _LONGEST_FORCED = 16, 32  # Phrases, and the tokens of each.
 
 
 def steer(request: Request, steering: Mapping[str, Any]) -> Request:
@@ -134,6 +135,28 @@ def ban(request: Request, given: Any) -> Request:
     return replace(request, banned=tuple(words), constraints=(*request.constraints, banned))
 
 
+def force_words(request: Request, given: Any) -> Request:
+    every = listed("forced words", given, _MOST_FORCED) if is_many(given) else [given]
+    phrases = sorted({" ".join(checked_text(each, "forced word").split()) for each in every})
+    if not phrases:
+        return request
+    if request.method.scorer is None:
+        raise AttawareError("force_words needs a beam search. Choose another method.")
+    if word := next((word for word in request.banned if holds("\n".join(phrases), word)), None):
+        raise AttawareError(f"force_words holds the banned word {word!r}. Change one of them.")
+    spelt = [request.tokenizer.words(f" {each}", _LONGEST_FORCED) for each in phrases]
+    sizes, room = [len(each.tokens) for each in spelt], (request.method.max_length or 0) - 3
+    if any(each.cut for each in spelt) or sum(sizes) > room:
+        raise AttawareError(
+            f"force_words may have {_LONGEST_FORCED} tokens in a phrase, and {room} in all. "
+            "Shorten them, or raise max_length."
+        )
+    table = pad_stack([each.tokens for each in spelt], round_up(max(sizes), 4), -1)
+    # A sample would not hold them, and a repair would ban a name that the document lacks.
+    request = request.with_method(samples_compete=False, repairs=False)
+    return replace(request, pruning=Require(table[None]))
+
+
 def start_with(request: Request, given: Any) -> Request:
     text = " ".join(checked_text(given, "start_with").split())
     max_length = request.method.max_length or 0
@@ -159,6 +182,7 @@ WISHES: dict[str, Callable[[Request, Any], Request]] = {
     "focus": focus,
     "length": length,
     "ban": ban,
+    "force_words": force_words,
     "start_with": start_with,
 }
 

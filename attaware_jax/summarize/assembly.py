@@ -49,7 +49,7 @@ def assemble(parts: Sequence[Outcome]) -> Summary:
         length_unit=request.options.length_unit,
         read=tuple(p for each in passes for p in passages_of(request.prose, each.source.spans)),
         unsupported=unsupported(hypotheses[0].text, request.prose.text),
-        _origin=Origin(request.model.fingerprint, passes, _settings(parts), request.hidden),
+        _origin=Origin(request.fingerprint, passes, _settings(parts), request.hidden),
     )
     warnings = list(cautions(request, summary))
     if request.options.cite:

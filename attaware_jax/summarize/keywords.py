@@ -33,6 +33,7 @@ class Keywords(TypedDict, total=False):
         avoid: What to leave out, likewise.
         style: A shipped predictor's name or a predictor's folder, or a dict of them with weights.
         ban: Words or phrases that the summary must not hold, as whole words in any letter case.
+        force_words: Words or phrases that it must hold, as they are spelt.
         start_with: The summary's first words.
         num_beams: transformers' name for `beams`.
         instruction: What a chat model or T5 is told to do with each document.
@@ -50,6 +51,7 @@ class Keywords(TypedDict, total=False):
     avoid: str | Iterable[Any] | None
     style: str | Path | Iterable[Any] | None
     ban: str | Iterable[Any] | None
+    force_words: str | Iterable[Any] | None
     start_with: str | Iterable[str | None] | None
     num_beams: int | None
     instruction: str | None
@@ -63,6 +65,8 @@ class Keywords(TypedDict, total=False):
     budget: Any
     preset: Literal["default", "paper"]
     beams: int | None
+    num_beam_groups: int | None
+    diversity_penalty: float | None
     beta: float | None
     gamma: float | None
     weight: float | None
@@ -141,7 +145,7 @@ def steering_for_each(
 def _is_for_all(name: str, value: Any) -> bool:
     if name in ("budget", "reference"):
         return False
-    if name == "ban" and isinstance(value, list | tuple | set | frozenset):
+    if name in ("ban", "force_words") and isinstance(value, list | tuple | set | frozenset):
         return all(isinstance(each, str) for each in value)
     return not is_many(value) or (is_span(value) and name != "length") or isinstance(value, Mapping)
 

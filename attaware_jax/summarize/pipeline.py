@@ -48,7 +48,9 @@ class Pipeline:
             aimed = (replace(each, target=(1, "tokens")) for each in usual)
             loops = {kind_of(loop): loop for each in aimed for loop in usual_loops(each)}
             batch_size = default_batch_size(model, loops.values())
-        self.scheduler = Scheduler(model, check_value("batch_size", batch_size, Count))
+        self.scheduler = Scheduler(
+            model, check_value("batch_size", batch_size, Count), systems[0].decoder
+        )
 
     def run(
         self, documents: Iterable[Steered], skip: Container[int] = (), batches_per_chunk: int = 32

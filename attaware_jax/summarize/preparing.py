@@ -5,9 +5,11 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
+from attaware_jax.budgets.predictor import Predictor
 from attaware_jax.data.limits import checked_text
 from attaware_jax.data.rows import Row
 from attaware_jax.errors import AttawareError, warn
+from attaware_jax.forks import claim_jax
 from attaware_jax.methods.table import Method, resolve
 from attaware_jax.models.model import Model
 from attaware_jax.models.tokenizer import Tokenizer
@@ -33,9 +35,13 @@ class System:
     def __init__(
         self, summarizer: Any, keywords: Mapping[str, Any], steering: Mapping[str, Any]
     ) -> None:
+        claim_jax()
         self._model: Model = summarizer.model
+        self._fingerprint, self.decoder = self._model.fingerprint, summarizer.decoder
         tokenizer, predictor = summarizer.tokenizer, summarizer.predictor
         self._allow_other_model, self._verifier = summarizer.allow_other_model, summarizer.verifier
+        if isinstance(predictor, Predictor):  # The weights may have changed since they met.
+            predictor.check_fits(self._model, self._allow_other_model)
         self._default: Blend = () if predictor is None else ((predictor, 1.0),)
         self._method, self._options = options_of(keywords)
         given = {k: v for k, v in keywords.items() if v is not None and k not in steering}
@@ -84,7 +90,7 @@ class System:
         if "style" in named:
             styles = blend(named["style"], self._model, self._allow_other_model)
         method = self._resolved(named, styles[0][0] if styles else None)
-        parts = self._model, self._tokenizer, self._verifier, self._options
+        parts = self._model, self._fingerprint, self._tokenizer, self._verifier, self._options
         return Request(*parts, named, method, styles, *self._nothing)
 
     def _resolved(self, named: Mapping[str, Any], predictor: AnyPredictor | None) -> Method:

@@ -1,12 +1,14 @@
 """Text in, `Summary` out."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, Unpack, overload
 
 import jax
+import numpy as np
 
+from attaware_jax import forks
 from attaware_jax.budgets.predictor import Predictor, default_for
 from attaware_jax.checking.sentence import MIN_SHARE, Sentence, doubts
 from attaware_jax.checking.verifier import Verifier, verifier_for
@@ -21,9 +23,11 @@ from attaware_jax.errors import AttawareError, blaming, quietly, warn
 from attaware_jax.models.choices import DEFAULT_MODEL, DEFAULT_VERIFIER, Precision
 from attaware_jax.models.loading import load
 from attaware_jax.models.model import Model
+from attaware_jax.models.placement import Placement
 from attaware_jax.models.tokenizer import Tokenizer
 from attaware_jax.ranking.hypothesis import Hypothesis
 from attaware_jax.scheduler.encoding import states_of
+from attaware_jax.scheduler.scheduler import Wrap
 from attaware_jax.selection import read
 from attaware_jax.steering.styles import AnyPredictor
 from attaware_jax.summarize import calls
@@ -31,7 +35,7 @@ from attaware_jax.summarize.explaining import Reader
 from attaware_jax.summarize.keywords import Keywords, with_keywords
 from attaware_jax.summarize.preparing import text_of
 from attaware_jax.summarize.summary import Summary
-from attaware_jax.validation import Range, check_value, listed
+from attaware_jax.validation import Range, check_type, check_value, listed
 
 
 class Summarizer:
@@ -44,6 +48,8 @@ class Summarizer:
         tokenizer: Its `Tokenizer`.
         predictor: A `Predictor`, or any callable from `(model, source)` to budgets, or None.
         verifier: What checks sentences for `cite`. It is given as for `from_pretrained`.
+        decoder: `decoder(model)` gives your own decoder, which then takes every step of every
+            search. It has `init_cache` and `step`, as a `Model` does.
         allow_other_model: Whether a predictor may be one for other weights of the same shapes.
 
     Example:
@@ -57,8 +63,10 @@ class Summarizer:
         predictor: AnyPredictor | None = None,
         *,
         verifier: str | Path | Verifier | None = DEFAULT_VERIFIER,
+        decoder: Wrap | None = None,
         allow_other_model: bool = False,
     ) -> None:
+        check_type("decoder", decoder, Callable | None, "a function of the model")
         are_parts = isinstance(model, Model) and isinstance(tokenizer, Tokenizer)
         if not are_parts or not (predictor is None or callable(predictor)):
             raise AttawareError(
@@ -71,17 +79,18 @@ class Summarizer:
             model = model.with_pooling(heads)
         if isinstance(predictor, Predictor):
             predictor.check_fits(model, allow_other_model)
-        self.model, self.tokenizer = model, tokenizer
+        self.model, self.tokenizer, self.decoder = model, tokenizer, decoder
         self.verifier, self.allow_other_model = verifier_for(verifier), allow_other_model
-        self._origin: dict[str, Any] | None = None
+        self._origin: tuple[dict[str, Any], tuple[Any, ...]] | None = None
 
     @classmethod
     def from_pretrained(
         cls,
-        model: str | Path = DEFAULT_MODEL,
+        model: str | Path | Model = DEFAULT_MODEL,
         *,
         predictor: str | Path | AnyPredictor | None = None,
         verifier: str | Path | Verifier | None = DEFAULT_VERIFIER,
+        decoder: Wrap | None = None,
         allow_other_model: bool = False,
         precision: Precision | None = None,
         params: Mapping[str, Any] | None = None,
@@ -93,12 +102,13 @@ class Summarizer:
         """Load a transformers checkpoint.
 
         Args:
-            model: A hub name or a folder.
+            model: A hub name, a folder, or a `Model`.
             predictor: A folder, a hub name, a shipped predictor's name, or a module. By default,
                 the one that ships for these weights, if there is one.
             verifier: What checks a sentence's support: a T5's name, which is downloaded on first
                 use (1 GB by default); a function of passages and sentences; or None, for word
                 overlap.
+            decoder: As for `Summarizer`.
             allow_other_model: Accept a predictor made for other weights of the same shapes.
             precision: By default float32 on a CPU, and half precision on an accelerator.
             params: The parameters of a Flax model from transformers 4, in place of the saved ones.
@@ -110,20 +120,23 @@ class Summarizer:
         Example:
             >>> summarizer = aa.Summarizer.from_pretrained("facebook/bart-large-cnn")
         """
+        forks.claim_jax()
         verifier = verifier_for(verifier)
         chosen = Predictor.load(predictor) if isinstance(predictor, str | PathLike) else predictor
         devices = (devices is not None and listed("devices", devices)) or jax.local_devices()
         reading: Any = {"params": params, "instruction": instruction, "window": window}
         parts = load(model, revision=revision, precision=precision, devices=devices, **reading)
-        made = cls(*parts, chosen, verifier=verifier, allow_other_model=allow_other_model)
-        made._origin = {
+        made = cls(
+            *parts, chosen, verifier=verifier, decoder=decoder, allow_other_model=allow_other_model
+        )
+        arguments = {
             "model": model,
             "predictor": predictor,
-            "allow_other_model": allow_other_model,
             "precision": made.precision,
             "revision": made.model.revision,
             **reading,
         }
+        made._origin = None if isinstance(model, Model) else (arguments, _parts_of(made))
         return made
 
     @property
@@ -168,8 +181,8 @@ class Summarizer:
         """Summarise one document, or many; many give a list in the same order.
 
         With many documents, `length`, `about`, `focus`, `avoid`, `style` and `start_with` take one
-        value for all, or a list with a value or None for each. A list of words in `ban` holds for
-        all.
+        value for all, or a list with a value or None for each. A list of words in `ban` or
+        `force_words` holds for all.
 
         Args:
             documents: A text or an `EncodedDocument`; or a list, iterator, pandas column or
@@ -368,9 +381,10 @@ class Summarizer:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle as a way to load it again. `Dataset.map` hashes this, not gigabytes of weights."""
-        if self._origin is None:
-            return object.__new__, (Summarizer,), vars(self)
-        return _reload, (self._origin | {"verifier": self.verifier}, identity_of(self))
+        own = {name: vars(self)[name] for name in ("verifier", "decoder", "allow_other_model")}
+        if self._origin and self._origin[1] == _parts_of(self):
+            return _reload, (self._origin[0] | own, identity_of(self))
+        return _restore, (jax.device_get((self.model, self.predictor)), self.tokenizer, own)
 
     def __repr__(self) -> str:
         return f"Summarizer({self.model.name!r}, precision={self.precision!r})"
@@ -382,7 +396,33 @@ def identity_of(summarizer: Summarizer) -> tuple[str, str | None]:
     return summarizer.model.identity, digest
 
 
-def _reload(origin: dict[str, Any], identity: tuple[str, str | None]) -> Summarizer:
+def _parts_of(summarizer: Summarizer) -> tuple[Any, ...]:
+    """It differs once a part is swapped or trained in place."""
+    return (
+        summarizer.model.generation,
+        summarizer.model.pooling,
+        summarizer.tokenizer,
+        id(summarizer.predictor),
+        *identity_of(summarizer),
+    )
+
+
+def _restore(weights: tuple[Model, Any], tokenizer: Tokenizer, own: dict[str, Any]) -> Any:
+    if forks.in_a_fork.is_set():
+        return forks.Unusable()
+    forks.claim_jax()
+    placement = Placement(jax.local_devices())
+    model, predictor = jax.tree.map(
+        lambda leaf: placement.replicate(leaf) if isinstance(leaf, np.ndarray) else leaf, weights
+    )
+    restored = object.__new__(Summarizer)
+    vars(restored).update(own, model=model, tokenizer=tokenizer, predictor=predictor, _origin=None)
+    return restored
+
+
+def _reload(origin: dict[str, Any], identity: tuple[str, str | None]) -> Any:
+    if forks.in_a_fork.is_set():
+        return forks.Unusable()
     summarizer = Summarizer.from_pretrained(**origin)
     if identity_of(summarizer) != identity:
         raise AttawareError(

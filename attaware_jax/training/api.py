@@ -13,6 +13,7 @@ import jax.numpy as jnp
 import optax
 from flax import nnx
 
+from attaware_jax import migrations
 from attaware_jax.budgets.predictor import Predictor
 from attaware_jax.cluster import Cluster
 from attaware_jax.data.input import reading_options
@@ -61,7 +62,7 @@ def train(
     *,
     validation: Any = None,
     validation_split: str | None = None,
-    model: str | Path = DEFAULT_MODEL,
+    model: str | Path | Model = DEFAULT_MODEL,
     precision: Precision | None = None,
     init: str | Path | Predictor | None = None,
     allow_other_model: bool = False,
@@ -85,7 +86,7 @@ def train(
         validation: Pairs like `data`, which choose the best step. By default a tenth of `data`,
             and at most 500 pairs, are held out.
         validation_split: The split of `validation`, or else of `data`, to validate on.
-        model: A hub name or a folder.
+        model: A hub name, a folder, or a `Model`.
         precision: That of the frozen model. The predictor always trains in float32.
         init: A predictor to adapt, in place of starting from random weights.
         allow_other_model: Accept an `init` made for other weights of the same shapes.
@@ -119,8 +120,17 @@ def train(
     recorded = earlier_settings(folder)
     precision, chosen = precision or recorded.get("precision"), _resumed(chosen, recorded)
     earlier = Predictor.load(init, network=network) if isinstance(init, str | PathLike) else init
-    loading: Any = {"revision": revision, "instruction": instruction, "window": window}
+    loading: Any = {
+        "revision": revision,
+        "instruction": instruction,
+        "window": window or recorded.get("window"),
+    }
     frozen, tokenizer = load(model, precision=precision, devices=jax.local_devices(), **loading)
+    if (
+        instruction is None
+        and (told := migrations.training_instruction(recorded, frozen)) is not None
+    ):
+        tokenizer = tokenizer.with_instruction(told)
     if pooling is not None or earlier:
         frozen = frozen.with_pooling(earlier.pooling if earlier and pooling is None else pooling)
     elif frozen.default_pooling:  # Another machine's rounding may have chosen other heads.
@@ -152,6 +162,8 @@ def train(
     settings = asdict(plan) | {
         "model": frozen.fingerprint,
         "precision": frozen.precision,
+        "instruction": tokenizer.instruction,
+        "window": frozen.config.positions,
         "pooling": frozen.pooling,
         "network": start.digest() if is_custom else None,
         "optimizer": optimizer and _behaviour(optimizer, nnx.state(start.network, nnx.Param)),
@@ -160,6 +172,7 @@ def train(
         "training data": digest(training),
         "validation data": digest(held_out),
     }
+    settings = migrations.training_settings(recorded, settings, frozen)
     root = cache_folder() / "targets" if cache is None else Path(cache)
     targets = None if chosen.stream else TargetCache(root, frozen)
     batches = Batches(frozen, targets, Placement(jax.devices()))

@@ -12,6 +12,7 @@ from attaware_jax.data.pairs import usable_pairs
 from attaware_jax.errors import AttawareError
 from attaware_jax.evaluation.report import markdown_table
 from attaware_jax.models.choices import DEFAULT_MODEL, Precision
+from attaware_jax.models.model import Model
 from attaware_jax.progress import progress_bar
 from attaware_jax.summarize.summarizer import Summarizer
 from attaware_jax.tuning import race
@@ -60,7 +61,7 @@ def tune(
     data: Any,
     output: str | Path | None = None,
     *,
-    model: str | Path = DEFAULT_MODEL,
+    model: str | Path | Model = DEFAULT_MODEL,
     predictor: str | Path | Predictor | None = None,
     precision: Precision | None = None,
     allow_other_model: bool = False,

@@ -1,6 +1,7 @@
 """Decoder-only models against transformers."""
 
 import json
+import string
 
 import numpy as np
 import pytest
@@ -131,6 +132,30 @@ def test_each_form_of_template_gives_transformers_prompt(tmp_path, template, in_
     tokenizer = load(folder)[1]
     expected = their_prompt(folder, tokenizer.instruction, "Fog.")
     assert tokenizer.tokenize("Fog.").tokens.tolist() == expected[:-1]
+
+
+@pytest.mark.parametrize("scheme", ["first", "always", "legacy"])
+@pytest.mark.parametrize(
+    "frame", ["<|turn|>[I] %s [/I]", "<|turn|>u\n%s<|end|>\n>", "<|turn|>%s[/I]"]
+)
+def test_a_sentencepiece_tokenizer_gives_transformers_prompt(tmp_path, frame, scheme):
+    from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
+
+    folder = random_chat.write(tmp_path, template=frame % "{{ messages[0].content }}")
+    pieces = ["▁", "▁T", "▁F", *string.printable]
+    merges = [("▁", "T"), ("▁", "F")]
+    backend = Tokenizer(models.BPE({each: i for i, each in enumerate(pieces)}, merges))
+    if scheme == "legacy":
+        steps = [normalizers.Prepend("▁"), normalizers.Replace(" ", "▁")]
+        backend.normalizer = normalizers.Sequence(steps)
+    else:
+        backend.pre_tokenizer = pre_tokenizers.Metaspace(prepend_scheme=scheme, split=False)
+    backend.add_special_tokens(["<|turn|>", "<|end|>"])
+    backend.save(str(folder / "tokenizer.json"))
+    tokenizer = load(folder)[1]
+    whole = their_prompt(folder, tokenizer.instruction, "Fog fell")[:-1]
+    assert tokenizer.tokenize("Fog fell").tokens.tolist() == whole
+    assert tokenizer.tokenize("Fog fell at dawn", len(whole)).tokens.tolist() == whole
 
 
 def test_mistral(tmp_path):

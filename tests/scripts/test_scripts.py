@@ -309,5 +309,6 @@ def test_a_notebook(path, predictor, tmp_path):
     Predictor.new(load(model)[0], "paper").save(tmp_path / "untrained")
     for cell in notebook.cells:
         cell.source = cell.source.replace("facebook/bart-large-cnn", str(model))
+        cell.source = cell.source.replace("google-t5/t5-small", str(model))
         cell.source = cell.source.replace('load("news"', 'load("untrained"')
     nbclient.execute(notebook, cwd=str(tmp_path))

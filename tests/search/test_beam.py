@@ -150,7 +150,7 @@ def test_refilled_slots_give_each_document_the_result_it_has_alone(slots, group)
     model, count = Toy.random(0), 11
     budgets = np.random.RandomState(0).uniform(0.2, 2.5, (count + 1, SOURCE))
     placement = Placement(jax.devices()[:1])
-    pool, results = Pool(Flattened(*jax.tree.flatten(model)), placement, slots), []
+    pool, results = Pool(Flattened.of(model), placement, slots), []
     for first in range(0, count, group):
         documents = range(first, first + group)
         search = make_search(attention_aware(budgets=budgets[documents]), 2, 7)
