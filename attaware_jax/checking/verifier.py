@@ -24,7 +24,7 @@ _PROMPT = (
     "OPTIONS:\n- Yes\n- It's impossible to say\n- No"
 )
 _MINICHECK = f"predict: {{passage}}{END}{{sentence}}"
-_CALIBRATION = (0.25, 0.59, -1.76)  # From `python -m decode.support`.
+_CALIBRATION = (0.02, 0.61, -1.33)  # From `python -m decode.support`.
 
 
 class Verifier(Protocol):
