@@ -10,7 +10,12 @@ from attaware_jax.checking.sentence import WEAK
 from attaware_jax.checking.verifier import Overlap, Verifier
 from attaware_jax.errors import AttawareError
 from attaware_jax.text.prose import Prose
-from attaware_jax.text.qualifiers import changes_a_duty, changes_a_negation, drops_an_allegation
+from attaware_jax.text.qualifiers import (
+    changes_a_duty,
+    changes_a_negation,
+    drops_a_condition,
+    drops_an_allegation,
+)
 from attaware_jax.text.quantities import misstated
 from attaware_jax.text.sentences import Span
 from attaware_jax.text.words import has_word
@@ -95,6 +100,8 @@ class Checker:
         number, sentences = self._premises.nearest(claim), self._premises.sentences
         if changes_a_negation(claim, sentences[number]):
             return 'It differs from the document by a "not".'
+        if drops_a_condition(claim, sentences[number]):
+            return "The document says this only on a condition."
         if drops_an_allegation(claim, sentences[number], sentences[number - 1] * (number > 0)):
             return "The document gives this as an allegation, and not as a fact."
         return ""

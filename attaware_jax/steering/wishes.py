@@ -23,6 +23,7 @@ from attaware_jax.steering.lengths import length
 from attaware_jax.steering.request import Request
 from attaware_jax.text.joined import parts_at
 from attaware_jax.text.phrases import find_spans, holds
+from attaware_jax.text.prose import LIST_MARK
 from attaware_jax.text.words import are_words, has_word
 from attaware_jax.validation import is_many, listed
 
@@ -198,10 +199,14 @@ def _biased(request: Request, where: Bool[np.ndarray, " source"], amount: float)
 def _focused_sentences(
     request: Request, focused: Bool[np.ndarray, " source"]
 ) -> dict[str, Bool[np.ndarray, " source"]]:
-    """The first few that the focus touches and that are not avoided, with their tokens."""
+    """The first few that the focus touches and that are not avoided, with their tokens.
+
+    A clause's number is left out: it would end a sentence, and be offered again and again.
+    """
     prose, owners = request.prose, request.prose.sentence_of(request.source.spans)
     numbers = np.setdiff1d(owners[focused], owners[request.avoided | (owners < 0)])
-    return {prose.text[slice(*prose.sentences[n])]: owners == n for n in numbers[:_SENTENCES]}
+    texts = {n: prose.text[slice(*prose.sentences[n])] for n in numbers[:_SENTENCES]}
+    return {LIST_MARK.sub("", text): owners == n for n, text in texts.items()}
 
 
 def _proposal(

@@ -19,7 +19,9 @@ _HINT = re.compile(
     re.IGNORECASE,
 )
 _HEADING = re.compile(
-    rf"[\d. ]*(\w+ (and )?)?({_NOUNS})s?( and [\w ]{{1,20}})?[.:]?", re.IGNORECASE
+    rf"[\d. ]*([\w'’]+ (and )?)?({_NOUNS}|opinion|assessment|decision|judge?ment)s?"
+    rf"( and [\w ]{{1,20}})?[.:]?",
+    re.IGNORECASE,
 )
 _REPORTED = re.compile(r"""^["“'‘`]|["”'’]$|\b(said|says|told|added)\b""")
 _CLOSING, _VERY_LAST = 0.25, 4  # A share of the sentences, and a count.

@@ -25,7 +25,7 @@ _NOT_PLAIN = re.compile(
 _UNSEEN = re.compile(
     r"\A\s+|(?<![\s\x1a])[\s\x1a]+\Z|(?:(?<![ \t\xa0])[ \t\xa0]+)?(\r\n?|\n)|(\xa0)"
 )
-_LIST_MARK = re.compile(r"^[ \t]*(?:[-*•]|\d{1,2}[.)])[ \t]+", re.MULTILINE)
+LIST_MARK = re.compile(r"^[ \t]*(?:[-*•]|\d{1,2}[.)])[ \t]+", re.MULTILINE)
 _WORD = re.compile(r"\S{1,40}")
 _LONGEST_SENTENCE, _PASSAGE = 80, 25  # Words.
 
@@ -152,7 +152,7 @@ def overlapping(spans: Spans, others: Sequence[Span] | Spans) -> Bool[np.ndarray
 
 def listed_sentences(summary: str) -> list[str]:
     """Those of a summary that may be wrapped, or a list. Bullets and numbers are left out."""
-    items = map(Prose.of, _LIST_MARK.split(summary))
+    items = map(Prose.of, LIST_MARK.split(summary))
     spans = ((item, item.to_original(sentence_spans(item.text))) for item in items)
     return [item.original[start:end] for item, own in spans for start, end in own.tolist()]
 

@@ -22,6 +22,17 @@ _ATTRIBUTES = re.compile(
     r"|report\w*|den(y|ies|ied)|accus\w+|argu\w+|prosecut\w+|su(es?|ed|ing))\b",
     re.IGNORECASE,
 )
+_CONDITION = re.compile(
+    r"\b(?<!even )(?<!as )(if|unless|provided that|on condition)\b(?! (only|any|not)\b)"
+    r" \w+ [^,;]*?(?=[,;]|$| \w+ (will|shall|must)\b)",
+    re.IGNORECASE,
+)
+_WONDERS = re.compile(r"\b(ask|see|know|wonder|sure|clear|check)\w*\b[^,.]{,20}$")
+_HEDGES = re.compile(
+    r"\b(if|unless|provided|condition\w*|when\w*|where|once|until|after|whether"
+    r"|should|would|could|might|threat\w+|fac(es?|ing)|risk\w*|ask\w*)\b",
+    re.IGNORECASE,
+)
 _ALLEGED = 0.6  # Of a sentence's words, the share that stands after the allegation's verb.
 
 
@@ -41,6 +52,16 @@ def changes_a_negation(sentence: str, source: str) -> bool:
         for text in (sentence, source)
     )
     return any((a, b, not is_negated) in known for a, b, is_negated in own - known)
+
+
+def drops_a_condition(sentence: str, source: str) -> bool:
+    """Whether it says outright, in much the same words, what its source says after an "if"."""
+    found = _CONDITION.search(source)
+    if not found or _HEDGES.search(sentence) or _WONDERS.search(source[: found.start()]):
+        return False
+    own, main = (set(content_stems(each)) for each in (sentence, source.replace(found[0], "")))
+    is_main = len(own & main) >= max(0.75 * len(own), 0.5 * len(main))
+    return is_main and (own - main).isdisjoint(content_stems(found[0]))
 
 
 def drops_an_allegation(sentence: str, source: str, before: str) -> bool:

@@ -17,6 +17,7 @@ ABBREVIATIONS = (
 )
 _ABBREVIATED = re.compile(rf"(?<![\w.])(([A-Za-z]\.)+|({ABBREVIATIONS})\.) *$")
 _LONGEST_ABBREVIATION = 16
+_CAMEL = re.compile(r"\s*[a-z][A-Z][A-Za-z]")
 # sentencex would keep a quotation of any length whole, and refuses half of a surrogate pair.
 _HIDDEN = re.compile("[\"'‘’“”«»\ud800-\udfff]")
 _CLOSING = re.compile(r"""["'’”»)\]]*(\[[^][]{1,20}\])*""")
@@ -42,7 +43,8 @@ def sentence_spans(text: str) -> list[Span]:
 def _ends(stretch: re.Match[str]) -> Iterator[int]:
     found = sentencex.get_sentence_boundaries("en", _HIDDEN.sub(" ", line := stretch[0]))
     pieces = [(each["start_index"], each["text"]) for each in found if each["text"].strip()]
-    firsts = [piece.lstrip()[0] for _, piece in pieces]
+    # "iOS" and "eBay" open sentences as they are.
+    firsts = ["A" if _CAMEL.match(piece) else piece.lstrip()[0] for _, piece in pieces]
     is_cased = sum(map(str.isupper, firsts)) > sum(map(str.islower, firsts))
     for (start, piece), following in zip(pieces, firsts[1:], strict=False):
         end = start + len(piece.rstrip())

@@ -51,13 +51,17 @@ def test_a_figure_keeps_its_sign_currency_scale_and_unit(figure):
         ("He forged eleven cheques.", "allegation"),
         ("Pell allegedly moved the money abroad.", ""),
         ("Prosecutors said he forged eleven cheques.", ""),
+        ("We will cancel the order.", "condition"),
+        ("The bank may freeze the account.", "condition"),
+        ("We will cancel the order unless paid.", ""),
     ],
 )
 def test_small_words_that_the_judge_passes_over(sentence, reason):
     document = (
         "The buyer may audit the books. The seller must report a leak. Prosecutors had told the "
         "court that Pell moved the money abroad. They said he forged eleven cheques. "
-        "The seller may not resign."
+        "The seller may not resign. If nothing is paid we will cancel the order. The bank may "
+        "freeze the account if fees are overdue."
     )
     [verdict] = Checker(Prose.of(document), gullible)([sentence])
     assert (verdict.support < 0.5, reason in verdict.reason) == (bool(reason), True)

@@ -60,6 +60,17 @@ def test_avoid_hides_a_sentence_and_focus_draws_attention_to_it(summarizer):
     assert summarizer.summarize(TEXT, focus="divers", focus_strength=0).tokens == plain.tokens
 
 
+def test_a_clauses_number_is_no_part_of_the_focus(summarizer):
+    seen = []
+
+    def ranker(hypotheses, context):
+        seen.extend(context.focus)
+        return [0] * len(hypotheses)
+
+    summarizer.summarize("5. Fees are due.\n6. Fraud ends it.", focus="fraud", ranker=ranker)
+    assert set(seen) == {"Fraud ends it."}
+
+
 def test_each_document_has_its_own_wishes_and_needs_no_encoder(summarizer, monkeypatch):
     wishes = [{"length": 14, "focus": "bell"}, {}, {"focus": [(0, 12), "June"]}]
     expected = [summarizer.summarize(TEXT, **each).tokens for each in wishes]

@@ -6,6 +6,7 @@ from attaware_jax import AttawareError
 from attaware_jax.text.grounding import unsupported
 from attaware_jax.text.phrases import find_spans
 from attaware_jax.text.prose import Prose
+from attaware_jax.text.sentences import split_sentences
 
 TEXT = "Dr. Ng’s boat sank.  It was\nold. Ng swam!\nA start in 渔船 art"
 
@@ -68,3 +69,8 @@ def test_wrapping_ends_no_sentence(width, ending):
     normalised = Prose.of(text)
     spans = normalised.to_original(normalised.sentences)
     assert [" ".join(text[start:end].split()) for start, end in spans] == prose + others
+
+
+def test_a_name_in_camel_case_opens_a_sentence():
+    text = "Android is out. The rest waits. iOS was rejected."
+    assert split_sentences(text) == ["Android is out.", "The rest waits.", "iOS was rejected."]
