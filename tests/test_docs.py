@@ -6,6 +6,9 @@ import shutil
 from pathlib import Path
 
 import huggingface_hub
+import jax
+import jax.numpy as jnp
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -77,6 +80,34 @@ def test_the_readmes_jax_example_gives_the_default_summary(stand_ins):
     )
     assert names["winner"].tokens == summary.tokens
     assert names["winner"].score == pytest.approx(summary.score, abs=1e-3)
+
+
+@pytest.mark.slow
+def test_the_decoding_recipes(first_steps):
+    names = dict(first_steps, aa=attaware_jax, jnp=jnp)
+    for block in blocks_of(ROOT / "docs" / "extending.md"):
+        if "class ContextAware" in block or "fused" in block:
+            exec(block, names)
+    model, tokenizer, text = names["model"], names["summarizer"].tokenizer, names["text"]
+
+    def forced(source, tokens):
+        return model.teacher_force(source, np.array([tokens])).logits[0]
+
+    def log_probability(logits, tokens):
+        return float(jax.nn.log_softmax(logits)[np.arange(len(tokens)), np.array(tokens)].sum())
+
+    summary = names["aware"].summarize(text, method="beam")
+    given, prior = (forced(model.encode(*tokenizer(each)), summary.tokens) for each in (text, ""))
+    expected = log_probability(1.5 * given - 0.5 * prior, summary.tokens)
+    assert summary.log_probability == pytest.approx(expected, abs=0.01)
+
+    # Passages that were encoded apart have no order.
+    found, tokens, mask = names["found"], names["tokens"][::-1], names["mask"][::-1]
+    states = model.encoder_states(tokens, mask).reshape(1, mask.size, -1)
+    swapped = model.encode(tokens.reshape(1, -1), mask.reshape(1, -1), states)
+    best = found.tokens[0, 0, : found.length[0, 0]].tolist()
+    expected = log_probability(forced(swapped, best), best)
+    assert found.log_probability[0, 0] == pytest.approx(expected, abs=0.01)
 
 
 @pytest.mark.slow

@@ -147,14 +147,15 @@ class Model(struct.PyTreeNode):
         Args:
             tokens: From the `Tokenizer`.
             mask: Likewise. Zero or false on padding.
-            states: From `encoder_states`, if you have kept or changed them.
+            states: From `encoder_states`, if you have kept or changed them. Several passages' may
+                be joined, and then outrun the window.
 
         Example:
             >>> source = model.encode(*tokenizer(texts))
             >>> source.states.shape == (len(texts), source.length, model.config.width)
             True
         """
-        ids, is_token, is_document, bias = self._read(tokens, mask)
+        ids, is_token, is_document, bias = self._read(tokens, mask, is_embedded=states is None)
         states, cross_kv = self.network.encode(ids, bias, states)
         return Encoded(ids, is_token, is_document, states, bias, cross_kv)
 
@@ -237,8 +238,10 @@ class Model(struct.PyTreeNode):
         start = self.generation.decoder_start_token_id
         return self.network.teacher_force(source, start, targets, per_head)
 
-    def _read(self, tokens: ArrayLike, mask: ArrayLike) -> tuple[Array, Array, Array, Array]:
-        self._check_shape("tokens", tokens)
+    def _read(
+        self, tokens: ArrayLike, mask: ArrayLike, is_embedded: bool = True
+    ) -> tuple[Array, Array, Array, Array]:
+        self._check_shape("tokens", tokens, is_embedded)
         if np.shape(mask) != np.shape(tokens):
             raise AttawareError(
                 f"The mask has shape {np.shape(mask)} and the tokens {np.shape(tokens)}. "
@@ -246,9 +249,9 @@ class Model(struct.PyTreeNode):
             )
         return _read_mask(tokens, mask, self.config.is_decoder_only)
 
-    def _check_shape(self, name: str, tokens: ArrayLike) -> None:
+    def _check_shape(self, name: str, tokens: ArrayLike, is_embedded: bool = True) -> None:
         """Past the last position or the last token id, JAX would use another in silence."""
-        if np.ndim(tokens) != 2 or np.shape(tokens)[1] > self.config.positions:
+        if np.ndim(tokens) != 2 or (is_embedded and np.shape(tokens)[1] > self.config.positions):
             raise AttawareError(
                 f"The {name} have shape {np.shape(tokens)}. Give [document, position], with at "
                 f"most {self.config.positions} positions."
