@@ -30,6 +30,8 @@ class Report(NamedTuple):
     """Of one device. Counts are for a step, but `gathers`, which covers every program."""
 
     kernels: int
+    read_gb: float
+    weight_copies: int
     cache_copies: int
     logit_copies: int
     vocabulary_sorts: int
@@ -71,6 +73,8 @@ def report(model: aa.Model, loop: Any, batch_size: int) -> Report:
     )
     return Report(
         len(step),
+        sum(k.operand_bytes for k in step if not k.is_in_place) / 1e9,
+        sum(len(s) == 2 and min(s) >= model.config.width for k in step for s in k.shapes[:1]),
         sum(k.elements >= cache and not k.is_in_place for k in step),
         sum("= f32" in k.line or "= (f32" in k.line for k in logits if not k.is_sort),
         sum(k.is_sort for k in logits),

@@ -7,7 +7,7 @@ export JAX_DISABLE_MOST_OPTIMIZATIONS=0 PYTHONUNBUFFERED=1
 if [ "${1:-}" = --rehearse ]; then
     export ATTAWARE_REHEARSE=1
 else
-    python -c 'import jax; assert jax.default_backend() == "gpu", "No GPU: pip install .[cuda12]"' || exit 1
+    python -c 'import jax; assert jax.default_backend() == "gpu", "No GPU: pip install .[cuda13]"' || exit 1
 fi
 {
     timeout 150 python -m pytest -q -n 3 --dist load -m gpu tests/test_gpu.py

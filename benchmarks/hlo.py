@@ -15,6 +15,7 @@ class Kernel(NamedTuple):
     operations: list[str]
     shapes: list[tuple[int, ...]]
     line: str
+    operand_bytes: int
 
     @property
     def elements(self) -> int:
@@ -33,12 +34,19 @@ class Kernel(NamedTuple):
         return bool({"scatter", "dynamic-update-slice"} & set(self.operations))
 
 
+def _bytes_of(type_: str) -> int:
+    arrays = re.findall(r"(\d*)\[([\d,]+)\]", type_)  # As in "f16[8,64]", or "pred[8]".
+    return sum(
+        int(bits or 8) // 8 * math.prod(map(int, sizes.split(","))) for bits, sizes in arrays
+    )
+
+
 def kernels(text: str) -> tuple[list[Kernel], list[Kernel]]:
     """Those that run once, and those of one step of the outermost loops."""
     blocks = dict(re.findall(r"^(?:ENTRY )?(%\S+) [^\n]*\{\n(.*?)^\}", text, re.M | re.S))
 
     def listed(block: str) -> list[Kernel]:
-        found = []
+        found, types = [], dict(re.findall(r"(%\S+) = (.*?) [a-z][\w\-]*\(", block))
         for line in block.splitlines():
             _, shape, operation = _INSTRUCTION.search(line).groups()
             called = re.search(r"(?:calls|to_apply)=(%[\w.\-]+)", line)
@@ -49,7 +57,9 @@ def kernels(text: str) -> tuple[list[Kernel], list[Kernel]]:
                 inner = _INSTRUCTION.findall(blocks[called[1]]) if is_wrapper else []
                 sizes = re.findall(r"\w\[([\d,]+)\]", shape)
                 shapes = [tuple(map(int, each.split(","))) for each in sizes]
-                found.append(Kernel([each[2] for each in inner] or [operation], shapes, line))
+                operands = re.findall(r"%[\w.\-]+", line.partition(f" {operation}(")[2])
+                read = sum(_bytes_of(types.get(each, "")) for each in set(operands))
+                found.append(Kernel([each[2] for each in inner] or [operation], shapes, line, read))
         return found
 
     entry = blocks[re.search(r"^ENTRY (%\S+)", text, re.M)[1]]

@@ -29,8 +29,9 @@ def test_the_loop_wastes_nothing_and_more_devices_need_no_more_memory_each(folde
     )
     for found in (one, four):
         assert (found.cache_copies, found.vocabulary_sorts, found.gathers) == (0, 0, 0)
+        assert found.weight_copies == 0
         assert 0 < found.logit_copies <= 2
-        assert 60 < found.kernels < 130
+        assert 60 < found.kernels < 140
         assert found.encoder_gib < 0.3
     assert (one.collectives, four.collectives) == (0, 1)
     assert four.all_gib == pytest.approx(one.all_gib, rel=0.02)
@@ -49,8 +50,22 @@ def test_a_sort_and_a_gather_would_be_seen():
     assert any(each.is_collective and each.elements > 1 for each in found)
 
 
+def test_the_fused_encoder_under_vmap_and_grad(folder):
+    model, _ = load(folder, devices=CARDS["h100"].devices(1))
+    sharding = jax.tree.leaves(model)[0].sharding
+
+    def program(function, *shape):
+        tokens = jax.ShapeDtypeStruct(shape, np.int32, sharding=sharding)
+        return jax.jit(function).lower(model, tokens).as_text()
+
+    def total(model, tokens):
+        return model.encoder_states(tokens, tokens).sum()
+
+    assert "__cudnn$fmha" in program(jax.vmap(total, (None, 0)), 3, 2, 64)
+    assert "__cudnn$fmha" not in program(jax.grad(total), 2, 63)
+
+
 def test_a_chat_model_copies_no_cache():
-    narrow = {"hidden_size": 2048, "intermediate_size": 4096}  # Or joined weights count as a cache.
-    model = large_chat_model.shapes_only(T4, num_hidden_layers=2, **narrow)
+    model = large_chat_model.shapes_only(T4, num_hidden_layers=2)
     found = compile.report(model, compile.loops(model)["search"], 32)
-    assert (found.cache_copies, found.vocabulary_sorts) == (0, 0)
+    assert (found.cache_copies, found.weight_copies, found.vocabulary_sorts) == (0, 0, 0)

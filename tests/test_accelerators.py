@@ -4,10 +4,12 @@ import re
 
 import jax
 import jax.export
+import jax.numpy as jnp
 import numpy as np
 import pytest
 
 from attaware_jax import Features, Predictor, load, make_search, token_kinds
+from attaware_jax.models import kernels
 from attaware_jax.search import AttentionAware, LengthRule
 from attaware_jax.search.beam import beam_search
 from attaware_jax.training.batches import Batch
@@ -48,7 +50,7 @@ def test_encoding_and_search_lower_to_one_loop_with_the_platforms_kernels(
 
     program = lowered(summarize, platform, bart, ending, *tokenizer(["One.", "Two."]))
     assert program.count("stablehlo.while") == 2  # The other is over the encoder's heads.
-    assert ("optimization_barrier" in program) == (platform == "cpu")
+    assert ("optimization_barrier" in program) == (platform == "cpu" or precision == "float16")
 
 
 @pytest.mark.parametrize("platform", ["cuda", "tpu"])
@@ -62,6 +64,22 @@ def test_the_train_step_lowers(bart, platform, preset):
     batch = Batch(features, np.ones((2, 64)), np.ones(2))
     program = lowered(lambda s, b: stepper.update(s, [b]), platform, stepper.first, batch)
     assert "dot_general" in program
+
+
+def test_fused_attention_under_vmap_and_grad():
+    x = np.random.RandomState(0).standard_normal((3, 2, 5, 2, 4)).astype(np.float32)
+    is_visible = x[0, :, None, :, 0, 0] > -1
+
+    def fused(queries):
+        return kernels.attend_fused(queries, x[1], x[2], is_visible, "xla")
+
+    def plain(queries):
+        logits = jnp.einsum("bqhd,bkhd->bhqk", queries, x[1]) / 2
+        weights = jax.nn.softmax(logits, where=is_visible[:, None])
+        return jnp.einsum("bhqk,bkhd->bqhd", weights, x[2])
+
+    for transform in (jax.vmap, lambda f: jax.grad(lambda x: jnp.sin(jax.vmap(f)(x)).sum())):
+        np.testing.assert_allclose(*(jax.jit(transform(f))(x) for f in (fused, plain)), atol=1e-5)
 
 
 def test_a_predictor_never_uses_tf32(bart, tokenizer):

@@ -36,6 +36,17 @@ def test_half_precision_takes_the_fused_kernel_and_stays_close(tmp_path):
     np.testing.assert_allclose(found, expected, atol=0.1)
 
 
+@pytest.mark.parametrize("precision", [None, "int8"])
+def test_a_chat_model_and_vmap(chat_model, tmp_path, precision):
+    for folder in (chat_model, random_bart.write(tmp_path, scale=0.1, d_model=128)):
+        summarizer = Summarizer.from_pretrained(folder, precision=precision)
+        model, batch = summarizer.model, summarizer.tokenizer(["Fog fell.", "It lifted at noon."])
+        mapped = jax.vmap(model.encoder_states)(*(each[:, None] for each in batch))[:, 0]
+        found, expected = (np.float32(each) for each in (mapped, model.encoder_states(*batch)))
+        np.testing.assert_allclose(found, expected, atol=0.1)
+        assert summarizer.summarize("Fog fell at dawn. " * 3, method="beam", max_length=9).tokens
+
+
 @pytest.mark.parametrize("preset", ["small", "paper"])
 def test_training_learns(model, tmp_path, preset):
     options = {"preset": preset, "steps": 20, "batch_size": 8, "learning_rate": 0.003}

@@ -37,3 +37,5 @@ def _cache_compilations() -> None:
         folder.mkdir(parents=True, exist_ok=True)
         jax.config.update("jax_compilation_cache_dir", str(folder))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+        # On several cards, the fused encoder layer would otherwise get a new key in each process.
+        jax.config.update("jax_remove_custom_partitioning_ptr_from_cache_key", True)

@@ -80,10 +80,10 @@ class Layer(nnx.Module):
         return self._finish(x, attended.swapaxes(1, 2)), attention, own
 
     def _project(self, x: States, rotate: Rotation) -> tuple[ByHead, ByHead, ByHead]:
-        inputs = self.norm(x)
+        inputs = kernels.apart(self.norm(x), 3, self.dtype)
         queries, keys, values = (
-            project(inputs).reshape(*x.shape[:2], -1, self.dim)
-            for project in (self.query, self.key, self.value)
+            project(own).reshape(*x.shape[:2], -1, self.dim)
+            for project, own in zip((self.query, self.key, self.value), inputs, strict=True)
         )
         if self.query_norm and self.key_norm:
             queries, keys = self.query_norm(queries), self.key_norm(keys)

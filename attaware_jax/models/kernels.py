@@ -1,12 +1,13 @@
 """Attention, in the form that suits the platform and the number of queries."""
 
 import math
+from functools import partial
 from typing import Literal, cast
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
+from jax import custom_batching, lax
 from jax.typing import DTypeLike
 from jaxtyping import Array, Bool, Float
 
@@ -148,7 +149,30 @@ def attend_fused(
     is_visible: Bool[Array, " document #position position"],
     implementation: Fused,
 ) -> Float[Array, "document position head dim"]:
-    """With cuDNN, one kernel that never writes the logits to memory."""
+    """With cuDNN, one kernel that never writes the logits to memory.
+
+    That kernel cannot be mapped with a mask, nor differentiated at an odd length. So `vmap` folds
+    its axis into the documents, and derivatives take XLA's attention.
+    """
+
+    @custom_batching.custom_vmap
+    def mapped(*operands: Array) -> Array:
+        return _attend_at_once(implementation, *operands)
+
+    @mapped.def_vmap
+    def folded(size: int, is_mapped: list[bool], *operands: Array) -> tuple[Array, bool]:
+        pairs = zip(operands, is_mapped, strict=True)
+        whole = (x if has_axis else lax.broadcast(x, [size]) for x, has_axis in pairs)
+        attended = mapped(*(lax.collapse(each, 0, 2) for each in whole))
+        return attended.reshape(size, -1, *attended.shape[1:]), True
+
+    differentiable = jax.custom_jvp(lambda *operands: mapped(*operands))
+    differentiable.defjvp(partial(jax.jvp, partial(_attend_at_once, "xla")))
+    return differentiable(queries, keys, values, is_visible)
+
+
+def _attend_at_once(implementation: Fused, *operands: Array) -> Array:
+    queries, keys, values, is_visible = operands
     documents, _, positions = is_visible.shape
     mask = jnp.broadcast_to(is_visible[:, None], (documents, 1, positions, positions))
     attended = jax.nn.dot_product_attention(
@@ -166,8 +190,10 @@ def find_fused(
     """
     if jnp.dtype(dtype).itemsize != 2 or placement.devices[0].platform != "gpu":
         return None
-    if placement.is_absent:  # Ampere brought both bfloat16 and the kernel.
-        return "cudnn" if resolve_precision(None, placement.devices[0]) == "bfloat16" else None
+    if resolve_precision(None, placement.devices[0]) != "bfloat16":
+        return None  # Ampere brought both bfloat16 and the kernel.
+    if placement.is_absent:
+        return "cudnn"
     noise = np.random.RandomState(0).standard_normal((len(placement), 64, heads, dim))
     x, is_visible = placement.split((noise.astype(dtype), noise[:, None, :, 0, 0] > -1))
     shared = x[:, :, ::group]
@@ -177,6 +203,14 @@ def find_fused(
         return "cudnn" if jnp.allclose(found, expected, atol=0.1) else None
     except (RuntimeError, ValueError):
         return None
+
+
+def apart(x: Array, count: int, dtype: DTypeLike) -> tuple[Array, ...]:
+    """For several products. On cards that use float16, XLA would join their weights each step."""
+    copies = (x,) * count
+    if jnp.dtype(dtype) != jnp.float16:
+        return copies
+    return lax.platform_dependent(copies, cuda=lax.optimization_barrier, default=lambda x: x)
 
 
 def gelu(x: Float[Array, "*shape"]) -> Float[Array, "*shape"]:

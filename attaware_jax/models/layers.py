@@ -141,13 +141,16 @@ class FeedForward(nnx.Module):
         self.expand = Linear(weights / "fc1", config.width, hidden)
         self.gate = Linear(weights / "gate", config.width, hidden) if config.is_gated else None
         self.shrink = Linear(weights / "fc2", hidden, config.width)
-        self.activation = config.activation
+        self.activation, self.dtype = config.activation, weights.key_value_dtype
         self.may_overflow = self.shrink.bias is None and weights.precision == "float16"
 
     def __call__(self, x: Float[Array, "*batch width"]) -> Float[Array, "*batch width"]:
-        inputs, activate = self.residual.read(x), ACTIVATIONS[self.activation]
+        inputs = copy = self.residual.read(x)
+        if self.gate:
+            inputs, copy = kernels.apart(inputs, 2, self.dtype)
+        activate = ACTIVATIONS[self.activation]
         hidden = self.expand(inputs)
-        hidden = activate(self.gate(inputs)) * hidden if self.gate else activate(hidden)
+        hidden = activate(self.gate(copy)) * hidden if self.gate else activate(hidden)
         if not self.may_overflow:
             return self.residual.add(x, self.shrink(hidden))
         # T5's activations pass float16's largest number. With no bias, a scale passes through.
@@ -169,9 +172,11 @@ class Attention(nnx.Module):
         self.fused = weights.fused_attention
         self.key_value_dtype = jnp.dtype(weights.key_value_dtype)
 
-    def keys_values(self, x: Float[Array, "document position width"]) -> KeysValues:
+    def keys_values(
+        self, x: Float[Array, "document position width"], copy: Array | None = None
+    ) -> KeysValues:
         keys = self._split_heads(self.key(x)).swapaxes(2, 3)
-        values = self._split_heads(self.value(x))
+        values = self._split_heads(self.value(x if copy is None else copy))
         return KeysValues(keys.astype(self.key_value_dtype), values.astype(self.key_value_dtype))
 
     def __call__(

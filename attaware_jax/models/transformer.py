@@ -11,7 +11,7 @@ import jax.numpy as jnp
 from flax import nnx
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
-from attaware_jax.models import layers
+from attaware_jax.models import kernels, layers
 from attaware_jax.models.cache import MASKED, Cache, CacheUser, KeysValues, Prefixes, mask_bias
 from attaware_jax.models.encoded import Encoded
 from attaware_jax.models.layers import Attention, FeedForward, LayerNorm, Matrix, Residual, Weights
@@ -68,8 +68,8 @@ class DecoderLayer(nnx.Module):
         slots: Int[Array, "document beam"],
         bias: Float[Array, " document #head beam slot"],
     ) -> tuple[Float[Array, "document beam width"], Prefixes]:
-        inputs = self.self_residual.read(x)
-        prefixes = past.write(self.self_attention.keys_values(inputs), slots)
+        inputs, *others = kernels.apart(self.self_residual.read(x), 3, past.main.keys.dtype)
+        prefixes = past.write(self.self_attention.keys_values(*others), slots)
         attended = self.self_attention.over_prefixes(inputs, prefixes, bias)
         return self.self_residual.add(x, attended), prefixes
 
