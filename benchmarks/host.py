@@ -9,19 +9,40 @@ import tempfile
 import time
 import warnings
 from pathlib import Path
+from typing import Any
 
+import jax
+import jax.numpy as jnp
+import numpy as np
 import tokenizers
 import tyro
 
 import attaware_jax as aa
+from attaware_jax.text.sentences import split_sentences
 from benchmarks.processes import ROOT, print_header, print_row
 from tests import random_bart
 
-_TOKENS, _SUMMARY_TOKENS = 800, 64
+_TOKENS, _SUMMARY_TOKENS, _BUDGET = 800, 64, 40
+
+
+class Copier(aa.search.PlugIn):
+    """Favours what follows the last token in the source, so that hypotheses read like summaries."""
+
+    model: aa.Model
+
+    def init_cache(self, source: aa.Encoded, search: Any) -> Any:
+        return self.model.init_cache(source, search), source.tokens
+
+    def step(self, cache: Any, tokens: jax.Array, position: jax.Array) -> Any:
+        (inner, source), (document, beam, _) = cache, np.indices((*tokens.shape, 1), sparse=True)
+        logits, attention, inner = self.model.step(inner, tokens, position)
+        follows = source[:, None, :-1] == tokens[..., None]
+        counts = jnp.zeros_like(logits).at[document, beam, source[:, None, 1:]].add(follows)
+        return jnp.log(counts + 1e-6), attention, (inner, source)
 
 
 def nearly_free(folder: Path, text: str) -> aa.Summarizer:
-    """One head of width 2, with a tokenizer that has learnt the text's words."""
+    """One head of width 2, with a tokenizer that has learnt the text's words, and word rates."""
     trained = tokenizers.ByteLevelBPETokenizer()
     special = ["<s>", "<pad>", "</s>", "<unk>"]
     trained.train_from_iterator([text], 640, 1, show_progress=False, special_tokens=special)
@@ -31,7 +52,10 @@ def nearly_free(folder: Path, text: str) -> aa.Summarizer:
     random_bart.write(folder, generation={"max_length": _SUMMARY_TOKENS}, **sizes)
     trained.save(str(folder / "tokenizer.json"))
     model, tokenizer = aa.load(folder)
-    return aa.Summarizer(model, tokenizer, lambda model, source: 0.05 * source.mask)
+    source = model.encode(*tokenizer(text))
+    lengths = _BUDGET * source.mask / source.mask.sum()
+    predictor = aa.Predictor.new(model, "ranking").calibrate(model, source, lengths)
+    return aa.Summarizer(model, tokenizer, predictor, decoder=Copier)
 
 
 def timed(summarizer: aa.Summarizer, texts: list[str], method: str) -> tuple[float, float]:
@@ -53,8 +77,8 @@ def main(
     text = (ROOT / "examples" / "article.txt").read_text()
     with tempfile.TemporaryDirectory() as folder:
         summarizer = nearly_free(Path(folder), text)
-    choose, words = random.Random(0).choices, text.split()
-    texts = [" ".join(choose(words, k=_TOKENS)) for _ in range(count)]
+    choose, sentences = random.Random(0).choices, split_sentences(text)
+    texts = [" ".join(choose(sentences, k=_TOKENS // 8)) for _ in range(count)]
     texts = [each[: summarizer.tokenizer.tokenize(each, _TOKENS).spans.max()] for each in texts]
     print_header("method", "documents/s, median", "least", "most", "s to the first batch, most")
     for method in methods:
