@@ -93,9 +93,10 @@ class Tokenizer:
         self._positions = positions
         self._generation, self.instruction = generation, generation.prefix.strip()
         # A SentencePiece model has its special tokens among its ordinary pieces too.
-        special = (id for id, each in backend.get_added_tokens_decoder().items() if each.special)
+        special = [id for id, each in backend.get_added_tokens_decoder().items() if each.special]
         unknown = backend.token_to_id("<unk>")
-        self._special = [] if unknown is None else list(special)
+        self._is_special = np.zeros(max(special, default=0) + 2, bool)
+        self._is_special[special] = unknown is not None
         self.unknown_token = -1 if unknown is None else unknown
         self._pad = backend.token_to_id("<pad>") or 0
         probe = backend.encode("a")
@@ -231,7 +232,9 @@ class Tokenizer:
                 parts.append(np.column_stack([np.array(encoding.ids, np.int32), start + spans]))
             total, start = total + len(encoding), end
         kept = np.concatenate(parts)[:limit]
-        tokens = np.where(np.isin(kept[:, 0], self._special), self.unknown_token, kept[:, 0])
+        tokens = np.where(
+            self._is_special.take(kept[:, 0], mode="clip"), self.unknown_token, kept[:, 0]
+        )
         if tokens.max(initial=0) >= self._vocab_size:  # JAX would read another row in silence.
             token = self._backend.id_to_token(tokens.max())
             raise AttawareError(
@@ -248,7 +251,7 @@ class Tokenizer:
             'Fog.'
         """
         given = np.asarray(tokens) if hasattr(tokens, "shape") else listed("tokens", tokens)
-        if getattr(given, "ndim", 1) != 1 or any(map(is_many, given)):
+        if given.ndim != 1 if isinstance(given, np.ndarray) else any(map(is_many, given)):
             raise AttawareError("The tokens are not one row of ids. Decode one row at a time.")
         ids = np.asarray(given)
         if ids.size and (ids.dtype.kind not in "iu" or ids.min() < 0 or ids.max() >= 2**32):

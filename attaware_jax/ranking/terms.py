@@ -9,9 +9,8 @@ import numpy as np
 from attaware_jax.errors import AttawareError
 from attaware_jax.ranking.hypothesis import Context, Hypothesis
 from attaware_jax.text.agreement import agreements
-from attaware_jax.text.grounding import says, share_found, skipped_lead, unsupported
+from attaware_jax.text.grounding import says, sentences_of, share_found, skipped_lead, unsupported
 from attaware_jax.text.overlap import expected_overlaps
-from attaware_jax.text.sentences import split_sentences
 from attaware_jax.text.words import content_stems
 
 Hypotheses = Sequence[Hypothesis]
@@ -90,7 +89,7 @@ class NoPadding:
 
     def __call__(self, hypotheses: Hypotheses, context: Context) -> list[float]:
         return [
-            -sum(share_found(one, context.document) < _OWN_WORDS for one in split_sentences(text))
+            -sum(share_found(one, context.document) < _OWN_WORDS for one in sentences_of(text))
             for text in map(str, hypotheses)
         ]
 
@@ -101,7 +100,7 @@ class NoRepeats:
 
     def __call__(self, hypotheses: Hypotheses, context: Context) -> list[float]:
         def repeats(text: str) -> int:
-            stems = [set(content_stems(each)) for each in split_sentences(text)]
+            stems = [set(content_stems(each)) for each in sentences_of(text)]
             return sum(len(b) > 1 and b <= a for a, b in combinations(stems, 2))
 
         return [-repeats(each.text) for each in hypotheses]

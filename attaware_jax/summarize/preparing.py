@@ -55,6 +55,7 @@ class System:
         self._tokenizer = tokenizer
         self._nothing = tokenizer.prose(""), tokenizer.tokenize("")
         self.usual = self._request(steering)
+        self._is_unsteered = all(each is None for each in steering.values())
         self._warn(self.usual)
 
     def check(self, row: Row, steering: Mapping[str, Any]) -> str | None:
@@ -72,7 +73,8 @@ class System:
         if (reference := self.check(row, steering)) is not None:
             # Here, so that a token without an embedding is this row's fault.
             self._tokenizer.targets(reference)
-        request = self._request(steering)
+        is_usual = self._is_unsteered and all(each is None for each in steering.values())
+        request = self.usual if is_usual else self._request(steering)
         tokenizer, prose = self._tokenizer, self._tokenizer.prose(row.document or "")
         if request.method.normalises:
             source = tokenizer.read(prose)

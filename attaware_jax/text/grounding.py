@@ -1,8 +1,10 @@
 """Which words of one text another has: unknown names and numbers, and sentences that are said."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
+from itertools import chain
+from operator import itemgetter
 
 import numpy as np
 from jaxtyping import Int
@@ -22,19 +24,32 @@ OPENERS = re.compile(
 
 def unsupported(summary: str, source: str) -> tuple[str, ...]:
     """A name is a capitalised word. A sentence's first word counts only if the next is one too."""
-    known, found = _words(source), list[str]()
-    for sentence in split_sentences(summary):
-        own = list(misstated(sentence, source))
-        words = WORD.findall(sentence)
+    found = chain.from_iterable(map(_checker(source), sentences_of(summary)))
+    return tuple(dict.fromkeys(found))
+
+
+@lru_cache(maxsize=64)  # Each ranking term reads each of a document's hypotheses.
+def sentences_of(summary: str) -> tuple[str, ...]:
+    return tuple(split_sentences(summary))
+
+
+@lru_cache(maxsize=1)
+def _checker(source: str) -> Callable[[str], list[str]]:
+    """Hypotheses share most of their sentences."""
+
+    @lru_cache(maxsize=256)
+    def unknown(sentence: str) -> list[str]:
+        own, words = list(misstated(sentence, source)), WORD.findall(sentence)
         for index, word in enumerate(words):
             is_name = word[0].isupper()
             if index == 0:
                 is_followed = "".join(words[1:2])[:1].isupper()
                 is_name &= is_followed and not OPENERS.fullmatch(word.lower())
-            if is_name and _plain(word) not in known:
+            if is_name and _plain(word) not in _words(source):
                 own.append(word)
-        found += sorted(own, key=sentence.find)
-    return tuple(dict.fromkeys(found))
+        return sorted(own, key=sentence.find)
+
+    return unknown
 
 
 def share_found(sentence: str, source: str) -> float:
@@ -49,12 +64,8 @@ def says(summary: str, sentence: str) -> bool:
 
 def skipped_lead(summary: str, text: str, spans: Int[np.ndarray, "source 2"]) -> str:
     """The first sentence of a short text that was read whole, if the summary says only others."""
-    read = spans[spans[:, 1] > 0]
-    if (
-        not 0 < len(read) <= _SHORT_SOURCE
-        or text[: read.min()].strip()
-        or text[read.max() :].strip()
-    ):
+    read = spans[spans[:, 1] > 0] if np.count_nonzero(spans[:, 1]) <= _SHORT_SOURCE else spans[:0]
+    if not len(read) or text[: read.min()].strip() or text[read.max() :].strip():
         return ""
     facts = [each for each in split_sentences(text) if len(each.split()) > _GREETING]
     said = [says(summary, each) for each in facts]
@@ -63,7 +74,7 @@ def skipped_lead(summary: str, text: str, spans: Int[np.ndarray, "source 2"]) ->
 
 @lru_cache(maxsize=1)  # All of a document's hypotheses are checked in turn.
 def _words(source: str) -> set[str]:
-    return set(map(_plain, {word[0] for word in WORD.finditer(source)}))
+    return set(map(_plain, {*map(itemgetter(0), WORD.finditer(source))}))
 
 
 @lru_cache(maxsize=1)

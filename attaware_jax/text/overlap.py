@@ -1,5 +1,7 @@
 """The share of words that a summary can expect to have in common with an unseen reference."""
 
+import math
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -45,10 +47,12 @@ def expected_overlaps(
     word, numbers = _numbered(text, spans)
     first, further = (np.bincount(word, each) for each in rates[: len(word)].T)
 
+    mentioned, further = (-np.expm1(-first)).tolist(), further.tolist()
+
     def overlap(summary: str) -> float:
         counts = Counter(words_in(summary))
         known = [(numbers[each], count) for each, count in counts.items() if each in numbers]
-        shared = sum(-np.expm1(-first[i]) * (1 + _capped_mean(further[i], n - 1)) for i, n in known)
+        shared = sum(mentioned[i] * (1 + _capped_mean(further[i], n - 1)) for i, n in known)
         return float(2 * shared / max(counts.total() + _WORDS_PER_TOKEN * length, 1))
 
     return list(map(overlap, summaries))
@@ -57,16 +61,23 @@ def expected_overlaps(
 def _numbered(
     text: str, spans: Int[np.ndarray, "source 2"]
 ) -> tuple[Int[np.ndarray, " source"], dict[str, int]]:
+    """A token opens at most one word."""
     ends = np.maximum.accumulate(spans[:, 1])
-    word, numbers = np.zeros(len(spans), np.int32), dict[str, int]()
-    for match in WORD.finditer(text, spans[np.argmax(ends > 0), 0], ends[-1]):
-        token = ends.searchsorted(match.start(), "right")
-        if not word[token] and match.end() > spans[token, 0] and len(numbers) + 1 < len(word):
-            word[token] = numbers.setdefault(match[0].casefold(), len(numbers) + 1)
+    matches = list(WORD.finditer(text, spans[np.argmax(ends > 0), 0], ends[-1]))
+    tokens = ends.searchsorted(list(map(re.Match.start, matches)), "right")
+    read = np.flatnonzero(np.array(list(map(re.Match.end, matches))) > spans[tokens, 0])
+    opened = read[np.diff(tokens[read], prepend=-1) > 0][: len(spans) - 1]
+    words = [matches[each][0].casefold() for each in opened.tolist()]
+    numbers = {each: number for number, each in enumerate(dict.fromkeys(words), start=1)}
+    word = np.zeros(len(spans), np.int32)
+    word[tokens[opened]] = list(map(numbers.__getitem__, words))
     return word, numbers
 
 
 def _capped_mean(rate: float, cap: int) -> float:
     """The mean of min(N, cap) for a Poisson N."""
-    exactly = np.exp(-rate) * np.cumprod([1, *(rate / np.arange(1, cap))])[:cap]
-    return (1 - exactly.cumsum()).sum()
+    total, more, exactly = 0.0, 1.0, math.exp(-rate)
+    for count in range(1, cap + 1):
+        more -= exactly
+        total, exactly = total + more, exactly * rate / count
+    return total

@@ -56,6 +56,7 @@ _UNITS = {
 }
 _DIGITS, _WORDS = r"\d+(?:[.,]\d+)*", "|".join(_SPELT)
 _QUANTITY = re.compile(
+    r"(?=[-−$€£¥₹\d]|\b[efgmnostuz])"  # Only for speed: what any of the parts below opens with.
     r"(?P<minus>(?<![^\s(])[-−]|\bminus )?(?P<before>[$€£¥₹] ?|\b(?:usd|eur|gbp) ?)?"
     r"(?P<inner>(?<=[$€£])[-−])?"
     rf"(?P<number>{_DIGITS}|\b(?:{_WORDS})(?:-(?:{_WORDS}))?\b)"
@@ -68,6 +69,7 @@ _QUANTITY = re.compile(
 _ROUGHLY = re.compile(
     r"\b((?P<over>more than|over|at least)|(?P<under>nearly|almost)|about|around|roughly) $", re.I
 )
+_DIGIT = re.compile(r"\d")
 _ROUGH = 0.2
 # "It fell 6 %" is a change of −6 %, but "it fell to 6" is no negative number.
 _FALL = re.compile(
@@ -86,7 +88,7 @@ class Quantity(NamedTuple):
 
 def misstated(sentence: str, source: str) -> Iterator[str]:
     """Its figures that the source lacks. One whose digits it has comes with its sign and unit."""
-    for own in _quantities(sentence):
+    for own in _quantities(sentence) if _DIGIT.search(sentence) else ():
         if own.digits[0].isdigit():
             known, may_fall = _known(source), bool(_FALL.search(sentence))
             if not any(_bears_out(each, own, may_fall) for each in known):
@@ -114,7 +116,8 @@ def _bears_out(known: Quantity, own: Quantity, may_fall: bool) -> bool:
 @lru_cache(maxsize=1)  # All of a document's hypotheses are checked in turn.
 def _known(source: str) -> set[Quantity]:
     # Tokenised text has "3, 800".
-    found = {*_quantities(source), *_quantities(re.sub(r"(?<=\d[.,]) (?=\d)", "", source))}
+    texts = {source, re.sub(r"(?<=\d[.,]) (?=\d)", "", source)}
+    found = {each for text in texts for each in _quantities(text)}
     # "3.5" bears out nothing about 3, but "1,2" may be a list.
     listed = (each for each in found if not each.values and "," in each.digits)
     return found.union(*(_quantities(each.digits.replace(",", " ")) for each in listed))
@@ -145,5 +148,9 @@ def _quantities(text: str) -> Iterator[Quantity]:
 
 
 def _looked_up(table: dict[str, Value], word: str | None) -> Value | None:
-    found = (value for key, value in table.items() if word and re.fullmatch(key, word, re.I))
-    return next(found, None)
+    return table.get(_key_for(tuple(table), word)) if word else None
+
+
+@lru_cache(maxsize=1024)
+def _key_for(patterns: tuple[str, ...], word: str) -> str:
+    return next((each for each in patterns if re.fullmatch(each, word, re.IGNORECASE)), "")

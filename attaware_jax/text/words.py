@@ -23,7 +23,12 @@ def stem(word: str) -> str:
 
 
 def content_stems(text: str) -> list[str]:
-    return [stem(word) for word in WORD.findall(text) if not FUNCTION_WORD.fullmatch(word)]
+    return list(filter(None, map(_content_stem, WORD.findall(text))))
+
+
+@lru_cache(maxsize=1 << 16)
+def _content_stem(word: str) -> str:
+    return "" if FUNCTION_WORD.fullmatch(word) else stem(word)
 
 
 def has_word(text: str) -> bool:
