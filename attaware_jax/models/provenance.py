@@ -69,7 +69,7 @@ def checksum(network: nnx.Module) -> str:
     leaves = jax.tree.leaves(network)
     if any(isinstance(each, jax.core.Tracer | jax.ShapeDtypeStruct) for each in leaves):
         return ""
-    with jax.ensure_compile_time_eval():
+    with jax.core.eval_context():  # The caller may be tracing.
         for leaf in leaves:
             if id(leaf) not in _sums or not isinstance(leaf, jax.Array):
                 _sums[id(leaf)] = int(_sum(leaf))
