@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from attaware_jax.errors import AttawareError, AttawareWarning
+from attaware_jax.process import speed_up
 from attaware_jax.version import __version__ as __version__
 
 if TYPE_CHECKING:
@@ -72,6 +73,7 @@ __all__ = [
     "oracle_budget",
     "rows",
     "sampled_budget",
+    "speed_up",
     "token_kinds",
     "train",
     "tune",

@@ -48,7 +48,7 @@ def _named(module: Any, names: str | list[str]) -> list[Any]:
 
 SECTIONS = {
     "Summarising": _named(
-        aa, "Summarizer Collection Summary Hypothesis EncodedDocument Trace Explanation"
+        aa, "Summarizer Collection Summary Hypothesis EncodedDocument Trace Explanation speed_up"
     ),
     "Methods": _named(aa, "Method"),
     "Citations": _named(aa, "Sentence Source Verifier Entailment Overlap"),

@@ -103,7 +103,12 @@ def _per_head(
         products = contract("bhnqi,bhnio->bhnqo", paged_left, paged_right)
         return lax.optimization_barrier(products).sum(axis=2)
 
-    if left.shape[2] > _FEW_QUERIES or left.shape[2] * right.shape[3] > _MOST_PAGED:
+    is_faster = right.dtype == jnp.float32 and jax.__version_info__ < (0, 11)  # Else, far slower.
+    if (
+        not is_faster
+        or left.shape[2] > _FEW_QUERIES
+        or left.shape[2] * right.shape[3] > _MOST_PAGED
+    ):
         return at_once()
     return lax.platform_dependent(cpu=page_by_page, default=at_once)
 

@@ -1,5 +1,6 @@
 """Frozen transformer parts, each built straight from its tensors in a checkpoint."""
 
+import re
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
@@ -17,6 +18,9 @@ from attaware_jax.models.families import ACTIVATIONS, Config, Stack
 from attaware_jax.models.precision import quantize
 
 Module = TypeVar("Module", bound=nnx.Module)
+
+# These always meet many rows, which go on the left. So with VNNI they stay signed.
+_READS_THE_SOURCE = re.compile(r"encoder\.layers|.*encoder_attn\.[kv]_proj")
 
 
 @dataclass(frozen=True)
@@ -55,14 +59,18 @@ class Matrix(nnx.Module):
     """A weight matrix `[out, in]` in the chosen precision; also an embedding table."""
 
     def __init__(self, weights: Weights, inputs: int, outputs: int) -> None:
-        weight = weights.read("weight", outputs, inputs)
+        weight, sums = weights.read("weight", outputs, inputs), None
         if weights.precision == "int8":
             weight, scale = quantize(weight)
-            weight = products.store_integers(weight, weights.weight_dtype)
+            if weights.weight_dtype == jnp.uint8 and _READS_THE_SOURCE.match(weights.prefix):
+                sums = products.row_sums(weight)
+            else:
+                weight = products.store_integers(weight, weights.weight_dtype)
         else:
             weight, scale = weight.astype(weights.weight_dtype), None
         self.weight = weights.named("weight", nnx.Param(weight))
         self.scale = None if scale is None else nnx.Param(scale)
+        self.sums = None if sums is None else nnx.Variable(sums)
         self.live: products.LiveRows | None = nnx.data(None)
 
     def __call__(self, x: Float[Array, "*batch in"]) -> Float[Array, "*batch out"]:
@@ -71,7 +79,10 @@ class Matrix(nnx.Module):
             product = products.project(rows.astype(weight.dtype), weight, self.live)
         else:
             rows, row_scale = quantize(rows)
-            product = products.project(rows, weight, self.live)
+            if self.sums is None:
+                product = products.project(rows, weight, self.live)
+            else:
+                product = products.unsigned_times_signed(rows, weight, self.sums[...])
             product = product * row_scale[:, None] * self.scale[...]
         return product.reshape(*x.shape[:-1], -1)
 

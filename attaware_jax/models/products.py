@@ -77,16 +77,27 @@ def _times_transposed(left: Num[Array, "m in"], right: Num[Array, "n in"]) -> Fl
     if jnp.uint8 not in (left.dtype, right.dtype):
         dtype = jnp.promote_types(left.dtype, right.dtype)
         return contract("mi,ni->mn", left.astype(dtype), right.astype(dtype))
-    # VNNI multiplies unsigned bytes by signed ones. Any other precision would widen them first.
-    left, right = store_integers(left, jnp.uint8), read_integers(right)
+    right = read_integers(right)
+    return unsigned_times_signed(left, right, row_sums(right))
+
+
+@jax.jit
+def row_sums(matrix: Int8[Array, "n in"]) -> Int[Array, " n"]:
+    return matrix.sum(axis=1, dtype=jnp.int32)
+
+
+def unsigned_times_signed(
+    left: Num[Array, "m in"], right: Int8[Array, "n in"], sums: Int[Array, " n"]
+) -> Float[Array, "m n"]:
+    """The form that VNNI multiplies. Any other precision would widen the bytes first."""
     product = lax.dot_general(
-        left,
+        store_integers(left, jnp.uint8),
         right,
         (((1,), (1,)), ((), ())),
         precision=lax.DotAlgorithmPreset.DEFAULT,
         preferred_element_type=jnp.int32,
     )
-    return (product - _UNSIGNED_ZERO * right.sum(axis=1, dtype=jnp.int32)).astype(jnp.float32)
+    return (product - _UNSIGNED_ZERO * sums).astype(jnp.float32)
 
 
 def store_integers(values: Num[Array, "*shape"], dtype: Any) -> Num[Array, "*shape"]:

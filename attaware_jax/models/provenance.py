@@ -8,10 +8,10 @@ from functools import partial
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
+import xxhash
 from flax import nnx
-from jaxtyping import Array, UInt32
+from jaxtyping import Array
 
 from attaware_jax.errors import AttawareError
 from attaware_jax.models.checkpoint import Checkpoint
@@ -19,7 +19,7 @@ from attaware_jax.models.generation import GenerationConfig
 from attaware_jax.models.lora import merged
 from attaware_jax.models.tokenizer import Tokenizer
 
-_sums: dict[int, Any] = {}  # By an array's id, for as long as it lives. Arrays never change.
+_sums: dict[int, int] = {}  # By an array's id, for as long as it lives. Arrays never change.
 
 
 @dataclass(frozen=True)
@@ -61,29 +61,26 @@ class Provenance:
                 "Only weights and nnx.LoRA can be saved: keep other modules with orbax."
             )
         named = {name: variables[path].get_value() for path, name in self.names.items()}
-        return Checkpoint({name: partial(_on_the_host, each) for name, each in named.items()})
+        return Checkpoint(
+            {name: partial(_on_the_host, each, np.float32) for name, each in named.items()}
+        )
 
 
 def checksum(network: nnx.Module) -> str:
-    """Of every bit. An array is read once, on its device. Empty for tracers and shapes."""
+    """Of every bit. An array is read once. Empty for tracers and shapes."""
     leaves = jax.tree.leaves(network)
     if any(isinstance(each, jax.core.Tracer | jax.ShapeDtypeStruct) for each in leaves):
         return ""
     with jax.core.eval_context():  # The caller may be tracing.
         for leaf in leaves:
             if id(leaf) not in _sums or not isinstance(leaf, jax.Array):
-                _sums[id(leaf)] = int(_sum(leaf))
+                content = _on_the_host(leaf).ravel().view(np.uint8)
+                _sums[id(leaf)] = xxhash.xxh3_64_intdigest(content.data)
                 weakref.finalize(leaf, _sums.pop, id(leaf), None)
     return hashlib.sha256(repr([_sums[id(leaf)] for leaf in leaves]).encode()).hexdigest()[:32]
 
 
-@jax.jit
-def _sum(array: Array) -> UInt32[Array, ""]:
-    bits = array.view(f"u{array.itemsize}").astype(jnp.uint32).ravel()
-    odd = 2 * jnp.arange(bits.size, dtype=jnp.uint32) + 1
-    return ((bits ^ (bits >> 15)) * odd).sum(dtype=jnp.uint32)
-
-
-def _on_the_host(array: Array) -> np.ndarray:
+def _on_the_host(array: Array | np.ndarray, dtype: Any = None) -> np.ndarray:
     # Through a copy, as an array on an accelerator would keep its value on the host for good.
-    return np.asarray(jnp.array(array, jnp.float32))
+    is_away = isinstance(array, jax.Array) and next(iter(array.devices())).platform != "cpu"
+    return np.asarray(array.copy() if is_away else array, dtype)

@@ -73,10 +73,16 @@ class TokenKinds(NamedTuple):
         self, log_probs: Float[Array, "document beam vocab"], step: Step
     ) -> Bool[Array, "document beam"]:
         """The model's likeliest next token tells "in 2019." from the start of "2019.5"."""
-        recent, likeliest = recent_tokens(step, 3), log_probs.argmax(axis=-1)
+        recent = recent_tokens(step, 3)
+
+        def is_likeliest(kind: Kind) -> Bool[Array, "document beam"]:
+            # On a CPU, an argmax takes ten times as long as a maximum.
+            best = jnp.where(self.all(kind), log_probs, -jnp.inf).max(axis=-1)
+            return (best == log_probs.max(axis=-1)) & (best > -jnp.inf)
+
         has_stop, is_abbreviated = (each[..., -1] for each in self._stops(recent))
-        has_gap = self.are(Kind.STARTS_WORD, likeliest) | self.are(Kind.ENDS_LINE, recent[..., -1])
-        return (self.are(Kind.END, likeliest) | (has_stop & has_gap)) & ~is_abbreviated
+        has_gap = is_likeliest(Kind.STARTS_WORD) | self.are(Kind.ENDS_LINE, recent[..., -1])
+        return (is_likeliest(Kind.END) | (has_stop & has_gap)) & ~is_abbreviated
 
     def opens_sentence(self, tokens: Tokens) -> Positions:
         """Which tokens follow the end of a sentence and a gap."""

@@ -83,10 +83,10 @@ def test_weights_saved_in_half_precision(folder, dtype):
     np.testing.assert_array_equal(table, tensors["model.shared.weight"].astype(np.float32))
 
 
-def test_a_pytorch_bin_without_torch_names_the_extra(folder, monkeypatch):
+def test_a_pytorch_bin_without_torch_names_the_cure(folder, monkeypatch):
     (folder / "model.safetensors").rename(folder / "pytorch_model.bin")
     monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(AttawareError, match=r"attaware-jax\[torch\]"):
+    with pytest.raises(AttawareError, match="pip install torch"):
         load(folder)
 
 
