@@ -15,8 +15,10 @@ def run_page(name: str, rows: Iterable[Row]) -> str:
     cited = [(row, list(map(from_record, row["sentences"] or ()))) for row in rows]
     cited.sort(key=lambda each: _soundness(*each))
     weak = sum(any(one.is_weak for one in sentences) for _, sentences in cited)
-    counts = f"Sentences to check in {weak:,} of {len(cited):,} summaries. The weakest come first."
-    if failed := sum(bool(row["error"]) for row, _ in cited):
+    failed = sum(bool(row["error"]) for row, _ in cited)
+    written = len(cited) - failed
+    counts = f"Sentences to check in {weak:,} of {written:,} summaries. The weakest come first."
+    if failed:
         counts += f" Rows that could not be read: {failed:,}."
     title = f"Summaries of {name}"
     how = how_it_was_checked([one for _, sentences in cited for one in sentences])
