@@ -83,8 +83,9 @@ def make_search(
     if keep is None and isinstance(stopping, PastLength):
         keep = beams * max(frame["capacity"] // _TOKENS_PER_ENDING, _FEWEST_ENDINGS)
     keep = check_value("keep", keep, Size | None)
+    pruning = Best() if pruning is None else pruning
     return Search(
-        beams=beams, scorer=scorer, stopping=stopping, keep=keep, pruning=pruning or Best(), **frame
+        beams=beams, scorer=scorer, stopping=stopping, keep=keep, pruning=pruning, **frame
     )
 
 

@@ -123,7 +123,7 @@ def train(
     loading: Any = {
         "revision": revision,
         "instruction": instruction,
-        "window": window or recorded.get("window"),
+        "window": recorded.get("window") if window is None else window,
     }
     frozen, tokenizer = load(model, precision=precision, devices=jax.local_devices(), **loading)
     if (

@@ -147,7 +147,7 @@ def test_the_cache_serves_only_its_own_model_and_pairs(fit, other_model, tmp_pat
         computed.extend(pairs)
         return compute(model, pairs)
 
-    def only_read(start, plan, optimizer, training, validation, source, run, _):
+    def only_read(start, plan, optimizer, training, validation, source, run, *_):
         source.examples(training)
         start.save(run.folder)
         return {"step": 0, "overlap": 0, "length_miss": 0}
