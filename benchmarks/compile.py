@@ -59,7 +59,11 @@ def report(model: aa.Model, loop: Any, batch_size: int) -> Report:
     step, everything = found["advance"][1], [k for parts in found.values() for k in chain(*parts)]
 
     outputs = jax.tree.leaves(programs["fill"].out_info)
-    cache = min(math.prod(x.sharding.shard_shape(x.shape)) for x in outputs if x.ndim == 4)
+    cache = min(
+        math.prod(x.sharding.shard_shape(x.shape))
+        for x in outputs
+        if x.ndim == 4 and x.shape[2] > 2
+    )
     vocab = model.config.vocab_size
     logits = [k for k in step if k.elements > vocab and any(s[-1] == vocab for s in k.shapes)]
     sizes = (

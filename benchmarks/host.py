@@ -3,26 +3,31 @@
 python -m benchmarks.host
 """
 
+import os
 import random
 import statistics
 import tempfile
+import threading
 import time
 import warnings
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+import psutil
 import tokenizers
 import tyro
 
 import attaware_jax as aa
+from attaware_jax.models.placement import Placement
 from attaware_jax.text.sentences import split_sentences
 from benchmarks.processes import ROOT, print_header, print_row
 from tests import random_bart
 
-_TOKENS, _SUMMARY_TOKENS, _BUDGET = 800, 64, 40
+_TOKENS, _SUMMARY_TOKENS, _BUDGET, _BATCH = 800, 64, 40, 128
 
 
 class Copier(aa.search.PlugIn):
@@ -58,21 +63,29 @@ def nearly_free(folder: Path, text: str) -> aa.Summarizer:
     return aa.Summarizer(model, tokenizer, predictor, decoder=Copier)
 
 
+def seconds_outside_xla() -> float:
+    """The processor's time, but for the threads that Python did not start."""
+    ours = {each.native_id for each in threading.enumerate()}
+    others = (each for each in psutil.Process().threads() if each.id not in ours)
+    return time.process_time() - sum(each.user_time + each.system_time for each in others)
+
+
 def timed(summarizer: aa.Summarizer, texts: list[str], method: str) -> tuple[float, float]:
-    """Documents a second, and the wait until the first batch has been sent to the encoder."""
-    start, batches = time.perf_counter(), []
-
-    def note_the_time(tokens: object) -> list[object]:
-        batches.append(time.perf_counter())
-        return []
-
-    summarizer.summarize(texts, method=method, constraints=note_the_time, progress=False)
-    return len(texts) / (time.perf_counter() - start), batches[0] - start
+    """Documents a second in an accelerator's batches: by the clock, and of the host's own time."""
+    start, own = time.perf_counter(), seconds_outside_xla()
+    with (
+        mock.patch.object(Placement, "is_cpu", False),
+        mock.patch.object(Placement, "memory", None),
+    ):
+        summarizer.summarize(texts, method=method, batch_size=_BATCH, progress=False)
+    return len(texts) / (time.perf_counter() - start), len(texts) / (seconds_outside_xla() - own)
 
 
 def main(
     count: int = 256, rounds: int = 3, methods: tuple[str, ...] = ("attention", "consensus")
 ) -> None:
+    os.environ["TOKENIZERS_PARALLELISM"] = "false"  # Its threads would be taken for XLA's.
+    aa.speed_up()
     warnings.simplefilter("ignore", aa.AttawareWarning)
     text = (ROOT / "examples" / "article.txt").read_text()
     with tempfile.TemporaryDirectory() as folder:
@@ -80,13 +93,14 @@ def main(
     choose, sentences = random.Random(0).choices, split_sentences(text)
     texts = [" ".join(choose(sentences, k=_TOKENS // 8)) for _ in range(count)]
     texts = [each[: summarizer.tokenizer.tokenize(each, _TOKENS).spans.max()] for each in texts]
-    print_header("method", "documents/s, median", "least", "most", "s to the first batch, most")
+    print_header("method", "documents a second", "without XLA's threads")
     for method in methods:
-        rates, waits = zip(
-            *(timed(summarizer, texts, method) for _ in range(1 + rounds)), strict=True
+        _, *found = (timed(summarizer, texts, method) for _ in range(1 + rounds))
+        spreads = (
+            f"{statistics.median(each):.0f} ({min(each):.0f} to {max(each):.0f})"
+            for each in zip(*found, strict=True)
         )
-        spread = (each(rates[1:]) for each in (statistics.median, min, max))
-        print_row(method, *spread, max(waits[1:]))
+        print_row(method, *spreads)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ import numpy as np
 import tyro
 
 import attaware_jax as aa
+from attaware_jax.models.placement import bytes_of
 from attaware_jax.search import advance
 from benchmarks.processes import print_header, print_row
 from benchmarks.timing import full_window, median_seconds
@@ -45,10 +46,8 @@ def search_step(model: aa.Model, documents: int) -> Work:
     source = jax.tree.map(lambda array: array.repeat(documents, axis=0), source)
     weights = config.decoder.layers * width * (6 * width + 2 * config.decoder.feed_forward)
     weights += width * config.vocab_size
-    read = weights * _BYTES[model.precision] + sum(
-        x.nbytes for x in jax.tree.leaves(source.cross_kv)
-    )
     caches, length = [model.init_cache(source, search)], source.length
+    read = weights * _BYTES[model.precision] + bytes_of(caches[0].cross_kv)
 
     @partial(jax.jit, donate_argnames="cache")
     def run(model: aa.Model, cache: Any) -> Any:

@@ -69,3 +69,11 @@ def test_a_chat_model_copies_no_cache():
     model = large_chat_model.shapes_only(T4, num_hidden_layers=2)
     found = compile.report(model, compile.loops(model)["search"], 32)
     assert (found.cache_copies, found.weight_copies, found.vocabulary_sorts) == (0, 0, 0)
+
+
+def test_int8_halves_the_pool_and_copies_no_cache(folder):
+    models = (load(folder, precision=each, devices=T4.devices(1))[0] for each in (None, "int8"))
+    usual, narrow = (compile.report(each, compile.loops(each)["search"], 32) for each in models)
+    assert narrow.pool_gib < 0.55 * usual.pool_gib
+    assert narrow.read_gb < 0.8 * usual.read_gb
+    assert narrow.cache_copies == 0

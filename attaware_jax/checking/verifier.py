@@ -8,11 +8,10 @@ from typing import Any, Protocol
 
 import numpy as np
 from jaxtyping import Float
-from scipy.special import expit
 
 from attaware_jax.errors import AttawareError
 from attaware_jax.models.choices import DEFAULT_VERIFIER
-from attaware_jax.models.judge import END, Judge
+from attaware_jax.models.judge import END, Judge, sigmoid
 from attaware_jax.text.grounding import share_found
 from attaware_jax.text.words import WORD, stem
 from attaware_jax.validation import shown
@@ -65,7 +64,7 @@ class Entailment:
         return cls(Judge(name), calibration=(0, 1, 0))
 
     def __call__(self, passages: Sequence[str], sentences: Sequence[str]) -> Values:
-        return expit(self.features(passages, sentences) @ self.calibration)
+        return sigmoid(self.features(passages, sentences) @ self.calibration)
 
     def features(
         self, passages: Sequence[str], sentences: Sequence[str]
@@ -83,7 +82,7 @@ class Entailment:
         if len(self.answers) < 3:
             return np.zeros(len(sentences))
         yes, no, open_, *_ = self._logits(passages, sentences).T
-        return expit(no - np.logaddexp(yes, open_))
+        return sigmoid(no - np.logaddexp(yes, open_))
 
     def _logits(
         self, passages: Sequence[str], sentences: Sequence[str]

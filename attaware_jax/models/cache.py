@@ -6,6 +6,8 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
+from attaware_jax.models.keys_values import KeysValues, Stored
+
 MASKED = -1e9  # Finite, so that a wholly masked row gives no NaN.
 _USUAL_DIVERGENCE = 16  # Steps since the beams parted.
 _USUAL_SAMPLE = 80  # Tokens.
@@ -15,52 +17,11 @@ def mask_bias(mask: Bool[Array, "*shape"]) -> Float[Array, "*shape"]:
     return jnp.where(mask, 0, MASKED).astype(jnp.float32)
 
 
-class KeysValues(NamedTuple):
-    """Laid out so that neither attention product needs a transpose."""
-
-    keys: Float[Array, "document head dim position"]
-    values: Float[Array, "document head position dim"]
-
-    @property
-    def size(self) -> int:
-        return self.keys.shape[-1]
-
-    def write(self, new: "KeysValues", slots: Int[Array, "document beam"]) -> "KeysValues":
-        """Slots out of range, negative ones too, are skipped."""
-        slots = jnp.where(slots < 0, self.size, slots)
-        return KeysValues(
-            _scatter(self.keys, new.keys, slots, axis=3),
-            _scatter(self.values, new.values, slots, axis=2),
-        )
-
-    def padded(self, positions: int) -> "KeysValues":
-        keep, grow = (0, 0), (0, positions - self.size)
-        return KeysValues(
-            jnp.pad(self.keys, (keep, keep, keep, grow)),
-            jnp.pad(self.values, (keep, keep, grow, keep)),
-        )
-
-
-def _scatter(old: Array, new: Array, slots: Int[Array, "document beam"], axis: int) -> Array:
-    """In the one form that every supported XLA updates in place.
-
-    It copies the cache if the indices leave out an axis, as `.at[]` does, or if there is only one.
-    """
-    if slots.size == 1:
-        slots = jnp.pad(slots, ((0, 0), (0, 1)), constant_values=old.shape[axis])
-        new = new.repeat(2, axis)
-    document, _ = jnp.indices(slots.shape, slots.dtype)
-    starts = [{0: document, axis: slots}.get(each, 0 * slots) for each in range(old.ndim)]
-    dimensions = lax.ScatterDimensionNumbers((2, 3), (0, axis), (0, 1, 2, 3))
-    updates = jnp.moveaxis(new, axis, 1)
-    return lax.scatter(old, jnp.stack(starts, axis=-1), updates, dimensions, mode="drop")
-
-
 class Prefixes(NamedTuple):
     """One layer's self-attention slots. `spare` follows `main`, and is seldom in use."""
 
-    main: KeysValues
-    spare: KeysValues | None  # Never empty, as XLA crashes on an empty array in a shard_map.
+    main: Stored
+    spare: Stored | None  # Never empty, as XLA crashes on an empty array in a shard_map.
 
     def fold(self, x: Float[Array, "document head beam dim"]) -> Float[Array, "document _ _ dim"]:
         """Beams that are kept apart count as further heads of one beam. Others stay as they are."""
@@ -92,7 +53,7 @@ class Cache(NamedTuple):
     no beam descends from it, and as beams share most of their past, few are in use at a time.
     """
 
-    cross_kv: tuple[KeysValues, ...]
+    cross_kv: tuple[Stored, ...]
     source_bias: Float[Array, "document source"]
     layers: tuple[Prefixes, ...]
     ancestry: Bool[Array, "document beam slot"]
@@ -101,7 +62,7 @@ class Cache(NamedTuple):
     @classmethod
     def empty(
         cls,
-        cross_kv: tuple[KeysValues, ...],
+        cross_kv: tuple[Stored, ...],
         source_bias: Float[Array, "document source"],
         user: CacheUser,
         has_spare: bool,
@@ -118,10 +79,8 @@ class Cache(NamedTuple):
         elif has_spare:
             main = min(steps, _USUAL_SAMPLE)
 
-        def layer(like: KeysValues) -> Prefixes:
-            keys = like.keys[..., :0].repeat(copies, axis=1)
-            nothing = KeysValues(keys, keys.mT)
-            spare = steps * beams - main
+        def layer(like: Stored) -> Prefixes:
+            nothing, spare = like.emptied(copies), steps * beams - main
             return Prefixes(nothing.padded(main), nothing.padded(spare) if spare else None)
 
         ancestry = jnp.zeros((len(source_bias), beams, steps * beams), bool)

@@ -1,6 +1,7 @@
 """A transformers checkpoint's tensors under their PyTorch names, whatever file holds them."""
 
 import hashlib
+import json
 import zipfile
 from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -22,6 +23,7 @@ _FLAX_LEAF_NAMES = {"kernel": "weight", "scale": "weight", "embedding": "weight"
 _SHARED = "shared.weight"
 _TIED = (*(f"{each}embed_tokens.weight" for each in ("", "encoder.", "decoder.")), "lm_head.weight")
 _FINGERPRINT_SAMPLES = 1024
+_ALIGNED = 16  # Bytes.
 
 
 class Checkpoint:
@@ -108,17 +110,24 @@ class Checkpoint:
 
 
 def _safetensors_readers(path: Path) -> Readers:
+    """Tensors are mapped, so that they are copied only once, to their device."""
+    try:
+        with safe_open(path, "numpy"), path.open("rb") as file:  # The first checks the header.
+            start = 8 + int.from_bytes(file.read(8), "little")
+            header = json.loads(file.read(start - 8))
+    except SafetensorError as error:
+        raise _damaged(path) from error
+
     def read(name: str) -> np.ndarray:
-        # Reopened for each tensor, as pages stay resident for as long as the file is mapped.
+        # A map for each tensor, as pages stay resident for as long as their map lives.
+        own, offset = header[name], start + header[name]["data_offsets"][0]
+        # A CPU would go on using an aligned map, and the file may change.
+        if own["dtype"] == "F32" and offset % _ALIGNED:
+            return np.memmap(path, "<f4", "r", offset, tuple(own["shape"]))
         with safe_open(path, "numpy") as file:
             return file.get_tensor(name)
 
-    try:
-        with safe_open(path, "numpy") as file:
-            names = file.keys()
-    except SafetensorError as error:
-        raise _damaged(path) from error
-    return {name: partial(read, name) for name in names}
+    return {name: partial(read, name) for name in header if name != "__metadata__"}
 
 
 def _flax_readers(params: Mapping[str, Any]) -> Readers:

@@ -12,8 +12,9 @@ from flax import nnx
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from attaware_jax.models import kernels, layers
-from attaware_jax.models.cache import MASKED, Cache, CacheUser, KeysValues, Prefixes, mask_bias
+from attaware_jax.models.cache import MASKED, Cache, CacheUser, Prefixes, mask_bias
 from attaware_jax.models.encoded import Encoded
+from attaware_jax.models.keys_values import KeysValues, Stored
 from attaware_jax.models.layers import FeedForward, LayerNorm, Linear, Matrix, Weights
 from attaware_jax.models.pooling import Pooling, pooled_heads
 from attaware_jax.models.rotary import Rotation
@@ -59,7 +60,7 @@ class Layer(nnx.Module):
         self,
         x: States,
         rotate: Rotation,
-        prompt: tuple[KeysValues, Float[Array, "document source"]],
+        prompt: tuple[Stored, Float[Array, "document source"]],
         bias: Float[Array, "#document 1 #position slot"],
         past: tuple[Prefixes, Int[Array, "document position"]] | None = None,
     ) -> tuple[States, Float[Array, "document head position source"], Prefixes]:
@@ -112,7 +113,7 @@ class DecoderOnly(nnx.Module):
         self.norm = LayerNorm(weights / "norm")
         self.head = Matrix(weights / "lm_head", *sizes) if config.may_have_own_head else None
         self.pooling: Pooling = None
-        self.config, self.has_spare_slots = config, weights.has_spare_slots
+        self.config, self.has_spare_slots = config, weights.is_cpu
 
     def encode(
         self,

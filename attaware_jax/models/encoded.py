@@ -7,7 +7,8 @@ import jax.numpy as jnp
 from flax import struct
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
-from attaware_jax.models.cache import MASKED, KeysValues
+from attaware_jax.models.cache import MASKED
+from attaware_jax.models.keys_values import KeysValues
 
 
 class Encoded(struct.PyTreeNode):

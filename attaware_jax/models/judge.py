@@ -9,7 +9,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
-from scipy.special import expit
 
 from attaware_jax.errors import AttawareError
 from attaware_jax.models.choices import DEFAULT_VERIFIER, Precision
@@ -41,7 +40,7 @@ class Judge:
 
     def __call__(self, prompts: Sequence[str]) -> Float[np.ndarray, " prompt"]:
         yes, no = self.logits([each.replace(END, " ") for each in prompts], ("Yes", "No")).T
-        return expit(yes - no)
+        return sigmoid(yes - no)
 
     def logits(
         self, prompts: Sequence[str], answers: Sequence[str]
@@ -94,3 +93,8 @@ def _logits(
 ) -> Float[Array, "prompt answer"]:
     logits, _ = model.teacher_force(model.encode(tokens, mask), jnp.zeros_like(tokens[:, :1]))
     return logits[:, 0, answers].astype(jnp.float32)
+
+
+def sigmoid(log_odds: Float[np.ndarray, " prompt"]) -> Float[np.ndarray, " prompt"]:
+    """SciPy's takes a fifth of a second to import."""
+    return np.exp(-np.logaddexp(0, -log_odds))

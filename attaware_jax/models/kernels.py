@@ -11,10 +11,11 @@ from jax import custom_batching, lax
 from jax.typing import DTypeLike
 from jaxtyping import Array, Bool, Float
 
-from attaware_jax.models.cache import MASKED, KeysValues, Prefixes
+from attaware_jax.models.cache import MASKED, Prefixes
+from attaware_jax.models.keys_values import ByteKeysValues, KeysValues, Stored
 from attaware_jax.models.placement import Placement
 from attaware_jax.models.precision import resolve_precision
-from attaware_jax.models.products import contract
+from attaware_jax.models.products import contract, times_bytes
 
 Fused = Literal["cudnn", "xla"]
 
@@ -25,7 +26,7 @@ _CAUSAL_BLOCK, _MOST_BLOCKS = 512, 8
 
 def attend(
     queries: Float[Array, "document head query dim"],
-    context: KeysValues,
+    context: Stored,
     bias: Float[Array, "#document #head #query position"],
 ) -> tuple[Float[Array, "document head query dim"], Float[Array, "document head query position"]]:
     """The attended values, and the probabilities."""
@@ -48,7 +49,7 @@ def attend_to_prefixes(
     attended, _, log_mass = _attend(queries, prefixes.main, main_bias)
 
     def with_spare() -> tuple[Array, Array]:
-        other, _, other_log_mass = _attend(queries, cast(KeysValues, prefixes.spare), spare_bias)
+        other, _, other_log_mass = _attend(queries, cast(Stored, prefixes.spare), spare_bias)
         both = attended + jax.nn.sigmoid(other_log_mass - log_mass) * (other - attended)
         return both, jnp.logaddexp(log_mass, other_log_mass)
 
@@ -60,7 +61,7 @@ def attend_to_prefixes(
 
 def attend_to_prompt(
     queries: Float[Array, "document head query dim"],
-    prompt: KeysValues,
+    prompt: Stored,
     prompt_bias: Float[Array, "document source"],
     prefixes: Prefixes,
     bias: Float[Array, "#document 1 #query slot"],
@@ -76,14 +77,23 @@ def attend_to_prompt(
 
 def _attend(
     queries: Float[Array, "document head query dim"],
-    context: KeysValues,
+    context: Stored,
     bias: Float[Array, "#document #head #query position"],
 ) -> tuple[Array, Array, Array]:
     """The attended values, the probabilities, and the log of their denominator."""
-    logits = _per_head(queries, context.keys, _KEY_PAGE) + bias
+    if isinstance(context, ByteKeysValues):
+        logits = times_bytes(queries, context.keys) * context.scales[:, :, :1] + bias
+    else:
+        logits = _per_head(queries, context.keys, _KEY_PAGE) + bias
     probabilities = jax.nn.softmax(logits)
     log_mass = jax.nn.logsumexp(logits, axis=-1, keepdims=True)
-    return _per_head(probabilities, context.values, _VALUE_PAGE), probabilities, log_mass
+    if isinstance(context, ByteKeysValues):
+        # Beside a sink's probability, one byte would round most of the others to zero.
+        weights = probabilities * context.scales[:, :, 1:]
+        attended = times_bytes(weights, context.values, in_two_bytes=True)
+    else:
+        attended = _per_head(probabilities, context.values, _VALUE_PAGE)
+    return attended, probabilities, log_mass
 
 
 def _per_head(

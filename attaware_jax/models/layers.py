@@ -11,10 +11,11 @@ from jax.typing import DTypeLike
 from jaxtyping import Array, Bool, Float, Int
 
 from attaware_jax.models import kernels, products
-from attaware_jax.models.cache import MASKED, KeysValues, Prefixes
+from attaware_jax.models.cache import MASKED, Prefixes
 from attaware_jax.models.checkpoint import Checkpoint
 from attaware_jax.models.choices import Precision
 from attaware_jax.models.families import ACTIVATIONS, Config, Stack
+from attaware_jax.models.keys_values import KeysValues, Stored
 from attaware_jax.models.precision import quantize
 
 Module = TypeVar("Module", bound=nnx.Module)
@@ -33,9 +34,16 @@ class Weights:
     weight_dtype: DTypeLike
     key_value_dtype: Precision
     fused_attention: kernels.Fused | None
-    has_spare_slots: bool
+    is_cpu: bool
     prefix: str = ""
     names: dict[int, str] = field(default_factory=dict)  # The checkpoint's, by a variable's id.
+
+    @property
+    def cache_bytes(self) -> DTypeLike | None:
+        """The type of a search's keys and values, where the device multiplies bytes well."""
+        if not jnp.issubdtype(self.weight_dtype, jnp.integer):
+            return None
+        return "uint8" if self.is_cpu else "int8"
 
     def __truediv__(self, name: str) -> "Weights":
         return replace(self, prefix=f"{self.prefix}{name}.")
@@ -193,7 +201,7 @@ class Attention(nnx.Module):
     def __call__(
         self,
         x: Float[Array, "document query width"],
-        context: KeysValues,
+        context: Stored,
         bias: Float[Array, "#document #head #query position"],
     ) -> tuple[Float[Array, "document query width"], Float[Array, "document head query position"]]:
         attended, probabilities = kernels.attend(self._queries(x), context, bias)

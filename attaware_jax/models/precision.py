@@ -22,12 +22,12 @@ def resolve_precision(precision: Precision | None, device: Any) -> Precision:
 
 
 def key_value_dtype(precision: Precision, device: Any) -> Precision:
-    """int8 quantises only the linear layers."""
+    """Outside a search's cache, which under int8 may hold bytes."""
     return resolve_precision(None, device) if precision == "int8" else precision
 
 
 @jax.jit
-def quantize(x: Float[Array, "row in"]) -> tuple[Int8[Array, "row in"], Float[Array, " row"]]:
+def quantize(x: Float[Array, "*row in"]) -> tuple[Int8[Array, "*row in"], Float[Array, "*row"]]:
     """Symmetric int8 with a scale for each row, so that no row depends on its batch."""
     scale = jnp.maximum(jnp.abs(x).max(axis=-1), 1e-12) / 127
-    return jnp.round(x / scale[:, None]).astype(jnp.int8), scale
+    return jnp.round(x / scale[..., None]).astype(jnp.int8), scale

@@ -11,12 +11,15 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jaxtyping import Array, Bool, Float, Int, Int8, Num
+from jaxtyping import Array, Bool, Float, Int, Int8, Integer, Num
+
+from attaware_jax.models.precision import quantize
 
 _FEW_ROWS, _TILE = 128, 8
 _WHOLE_TILE = 16  # Rows are skipped so many at a time.
 _LARGE_MATRIX = 2**18
 _UNSIGNED_ZERO = 128
+_SECOND_BYTE = 250  # Steps to one of the first byte. A remainder is at most a half.
 _CLEARLY_FASTER = 1.5
 
 
@@ -100,9 +103,35 @@ def unsigned_times_signed(
     return (product - _UNSIGNED_ZERO * sums).astype(jnp.float32)
 
 
+def times_bytes(
+    x: Float[Array, "document head row in"],
+    matrix: Integer[Array, "document head out in"],
+    in_two_bytes: bool = False,
+) -> Float[Array, "document head row out"]:
+    """`x @ matrix.mT`, where each number of `x` is rounded to one byte, or to two."""
+    rows, scale = quantize(x)
+    if in_two_bytes:
+        remainder = jnp.round((x / scale[..., None] - rows) * _SECOND_BYTE)
+        rows = jnp.concatenate([rows, remainder.astype(jnp.int8)], axis=2)
+    product = lax.dot_general(
+        matrix,
+        lax.optimization_barrier(rows),  # In any other layout, XLA widens the matrix first.
+        (((3,), (3,)), ((0, 1), (0, 1))),
+        precision=lax.DotAlgorithmPreset.DEFAULT,
+        preferred_element_type=jnp.int32,
+    )
+    product = lax.optimization_barrier(product).mT.astype(jnp.float32)
+    if matrix.dtype == jnp.uint8:
+        product -= _UNSIGNED_ZERO * rows.sum(axis=-1, keepdims=True, dtype=jnp.float32)
+    if in_two_bytes:
+        first, second = jnp.split(product, 2, axis=2)
+        product = first + second / _SECOND_BYTE
+    return product * scale[..., None]
+
+
 def store_integers(values: Num[Array, "*shape"], dtype: Any) -> Num[Array, "*shape"]:
     """int8 values in another type. uint8 holds them plus 128."""
-    is_shifted = dtype == jnp.uint8 and values.dtype != jnp.uint8
+    is_shifted = jnp.dtype(dtype) == jnp.uint8 and values.dtype != jnp.uint8
     return values.astype(dtype) ^ np.uint8(_UNSIGNED_ZERO) if is_shifted else values.astype(dtype)
 
 

@@ -12,8 +12,9 @@ from flax import nnx
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from attaware_jax.models import kernels, layers
-from attaware_jax.models.cache import MASKED, Cache, CacheUser, KeysValues, Prefixes, mask_bias
+from attaware_jax.models.cache import MASKED, Cache, CacheUser, Prefixes, mask_bias
 from attaware_jax.models.encoded import Encoded
+from attaware_jax.models.keys_values import ByteKeysValues, KeysValues, Stored
 from attaware_jax.models.layers import Attention, FeedForward, LayerNorm, Matrix, Residual, Weights
 from attaware_jax.models.pooling import Pooling, pooled_heads
 from attaware_jax.models.positions import Embedder, RelativeBias
@@ -68,7 +69,8 @@ class DecoderLayer(nnx.Module):
         slots: Int[Array, "document beam"],
         bias: Float[Array, " document #head beam slot"],
     ) -> tuple[Float[Array, "document beam width"], Prefixes]:
-        inputs, *others = kernels.apart(self.self_residual.read(x), 3, past.main.keys.dtype)
+        dtype = self.self_attention.key_value_dtype
+        inputs, *others = kernels.apart(self.self_residual.read(x), 3, dtype)
         prefixes = past.write(self.self_attention.keys_values(*others), slots)
         attended = self.self_attention.over_prefixes(inputs, prefixes, bias)
         return self.self_residual.add(x, attended), prefixes
@@ -77,7 +79,7 @@ class DecoderLayer(nnx.Module):
     def attend_to_source(
         self,
         x: Float[Array, "document query width"],
-        source: KeysValues,
+        source: Stored,
         bias: Float[Array, "document source"],
         pooled: Bool[Array, " head"] | None,
     ) -> tuple[Float[Array, "document query width"], Float[Array, "document *head query source"]]:
@@ -123,7 +125,7 @@ class Transformer(nnx.Module):
             self.head = _own_table(weights / "lm_head")
         self.pooling: Pooling = None
         self.stack = config.decoder
-        self.has_spare_slots = weights.has_spare_slots
+        self.has_spare_slots, self.cache_bytes = weights.is_cpu, weights.cache_bytes
         self.output_scale = config.output_scale
         self.logit_bias = nnx.data(None)
         if "final_logits_bias" in weights.checkpoint:  # transformers does not train it.
@@ -142,11 +144,7 @@ class Transformer(nnx.Module):
     def encoder_states(
         self, tokens: Int[Array, "document source"], bias: Float[Array, "document source"]
     ) -> Float[Array, "document source width"]:
-        positions = jnp.arange(tokens.shape[1])
-        # A row that is padded on the left counts from its first token.
-        own = jnp.maximum(positions - (bias > MASKED).argmax(axis=1)[:, None], 0)
-        x = self.encoder.embed(self.encoder.table or self.table, tokens, own)
-        relative = self.encoder.relative and self.encoder.relative(positions, positions)
+        x, relative = _embedded(self.encoder, self.encoder.table or self.table, tokens, bias)
         for layer in self.encoder_layers:
             x = layer(x, bias, relative)
         return self.encoder.finish(x)
@@ -173,7 +171,10 @@ class Transformer(nnx.Module):
         return logits + jax.lax.stop_gradient(self.logit_bias[0])
 
     def init_cache(self, source: Encoded, user: CacheUser) -> Cache:
-        return Cache.empty(source.cross_kv, source.bias, user, self.has_spare_slots)
+        cross_kv: tuple[Stored, ...] = source.cross_kv
+        if self.cache_bytes:
+            cross_kv = tuple(ByteKeysValues.of(each, self.cache_bytes) for each in source.cross_kv)
+        return Cache.empty(cross_kv, source.bias, user, self.has_spare_slots)
 
     def step(
         self, cache: Cache, tokens: Int[Array, "document beam"], position: Int[Array, " document"]
@@ -206,6 +207,20 @@ def _own_table(weights: Weights) -> Matrix | None:
         return None
     weights = replace(weights, checkpoint=weights.checkpoint.unsampled())
     return Matrix(weights, weights.config.width, weights.config.vocab_size)
+
+
+@jax.jit
+def _embedded(
+    encoder: Ends,
+    table: Matrix,
+    tokens: Int[Array, "document source"],
+    bias: Float[Array, "document source"],
+) -> tuple[Float[Array, "document source width"], Float[Array, "head source source"] | None]:
+    positions = jnp.arange(tokens.shape[1])
+    # A row that is padded on the left counts from its first token.
+    own = jnp.maximum(positions - (bias > MASKED).argmax(axis=1)[:, None], 0)
+    relative = encoder.relative(positions, positions) if encoder.relative else None
+    return encoder.embed(table, tokens, own), relative
 
 
 @jax.jit

@@ -16,7 +16,7 @@ from attaware_jax.data.limits import checked_text
 from attaware_jax.data.rows import Row, Rows, Unchecked
 from attaware_jax.errors import AttawareError, Tally, printable, warn
 from attaware_jax.prefetch import in_order
-from attaware_jax.progress import progress_bar, say
+from attaware_jax.progress import noting_compilations, progress_bar, say
 from attaware_jax.runs.forms import Form, Record
 from attaware_jax.runs.output import Layout, OutputFormat, format_for, json_line
 from attaware_jax.runs.run_output import RunOutput
@@ -147,7 +147,7 @@ class FileRun:
             smoothing=0,
             disable=is_single or share.start > 0,
         )
-        with bar:
+        with bar, noting_compilations(bar):
             for number, found in worker.run(documents(), skip):
                 row, result = pending.pop(number), found[0] if isinstance(found, list) else found
                 if is_single and isinstance(result, AttawareError):

@@ -10,7 +10,7 @@ from attaware_jax.data.objects import finite
 from attaware_jax.data.rows import Row, Rows, object_rows
 from attaware_jax.errors import AttawareError, Tally, blaming, warn
 from attaware_jax.prefetch import in_order
-from attaware_jax.progress import progress_bar
+from attaware_jax.progress import noting_compilations, progress_bar
 from attaware_jax.summarize.keywords import needs_reference, steering_for_each
 from attaware_jax.summarize.pipeline import Pipeline, Steered
 from attaware_jax.summarize.preparing import System, text_of
@@ -50,9 +50,10 @@ class Call:
 
         quiet = table.is_one_document or not check_value("progress", progress, bool) or None
         results = {}
-        with progress_bar(
+        bar = progress_bar(
             total=len(rows), unit="doc", delay=_PROGRESS_DELAY_SECONDS, disable=quiet
-        ) as bar:
+        )
+        with bar, noting_compilations(bar):
             for number, result in pipeline.run(steered):
                 results[number] = self._accepted(table, number, result)
                 bar.update()

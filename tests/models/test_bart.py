@@ -4,7 +4,7 @@ import jax
 import numpy as np
 import pytest
 
-from attaware_jax import AttawareError, load
+from attaware_jax import AttawareError, checkpoint_search, load
 from attaware_jax.models import kernels
 from attaware_jax.models.padding import length_mask, pad_stack
 from tests import random_bart
@@ -94,6 +94,19 @@ def test_narrow_precisions_are_smaller_and_close(
     small, large = (sum(x.nbytes for x in jax.tree.leaves(each)) for each in (narrow, bart))
     assert small < share_of_bytes * large
     assert narrow.fingerprint == bart.fingerprint
+
+
+def test_steps_over_bytes_are_close_to_teacher_forcing(model, tokenizer, monkeypatch):
+    monkeypatch.setattr("attaware_jax.models.loading.fastest_integer_type", lambda device: np.int8)
+    narrow = load(model, precision="int8")[0]
+    source, targets = narrow.encode(*tokenizer("Fog fell.")), tokenizer.targets("Fog fell.").tokens
+    expected = narrow.teacher_force(source, targets)
+    cache = narrow.init_cache(source, checkpoint_search(narrow.generation, beams=1))
+    assert cache.cross_kv[0].keys.itemsize == cache.layers[0].main.values.itemsize == 1
+    for t, token in enumerate([narrow.generation.decoder_start_token_id, *targets[0, :3]]):
+        logits, attention, cache = narrow.step(cache, np.array([[token]]), np.array([t]))
+        np.testing.assert_allclose(logits[:, 0], expected.logits[:, t], atol=0.4)
+        np.testing.assert_allclose(attention[:, 0], expected.attention[:, t], atol=0.03)
 
 
 def test_left_padding_and_an_id_past_the_vocabulary(bart, tokenizer):

@@ -5,8 +5,8 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from attaware_jax.models.cache import KeysValues
 from attaware_jax.models.kernels import attend
+from attaware_jax.models.keys_values import ByteKeysValues, KeysValues
 
 HEADS, DIM, SLOTS = 3, 8, 48
 
@@ -23,6 +23,42 @@ def test_a_lone_write_fills_its_own_slot_or_none(slot):
     expected = np.broadcast_to(np.arange(SLOTS) == slot, keys.shape)
     np.testing.assert_array_equal(keys, expected)
     np.testing.assert_array_equal(values.mT, expected)
+
+
+def noise(*shape):
+    return jnp.array(np.random.RandomState(shape).standard_normal(shape), jnp.float32)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8"])
+def test_bytes_attend_as_floats_do_even_beside_a_sink(dtype):
+    queries, keys = noise(2, HEADS, 4, DIM) / 3, noise(2, HEADS, DIM, 1024)
+    values = 1 + noise(2, HEADS, 1024, DIM)
+    # It takes half of the attention, and each other token under a 255th of that.
+    sink = jnp.zeros(1024).at[0].set(7)
+    weights = jax.nn.softmax(queries @ keys + sink)
+    stored = ByteKeysValues.of(KeysValues(keys, values), dtype)
+    attended, probabilities = jax.jit(attend)(queries, stored, sink)
+    np.testing.assert_allclose(probabilities, weights, rtol=0.06)
+    np.testing.assert_allclose(attended, weights @ values, atol=0.03)
+
+
+def test_bytes_are_written_to_their_own_slots():
+    exact = KeysValues(noise(1, HEADS, DIM, 3), noise(1, HEADS, 3, DIM))
+    cache = ByteKeysValues.of(exact, "uint8").emptied(1).padded(SLOTS)
+    found = cache.write(exact, jnp.array([[5, -1, 2]]))
+    keys = (found.keys.astype(float) - 128) * found.scales[:, :, 0, :, None]
+    values = (found.values.astype(float) - 128) * found.scales[:, :, 1:]
+    expected = np.zeros((2, 1, HEADS, SLOTS, DIM))
+    expected[..., [5, 2], :] = np.stack([exact.keys.mT, exact.values])[..., [0, 2], :]
+    np.testing.assert_allclose([keys, values.mT], expected, atol=0.02)
+
+
+def test_a_cpu_multiplies_the_bytes_without_widening_them():
+    with jax.default_device(jax.devices("cpu")[0]):
+        keys = jnp.ones((2, 16, 64, 512))
+        stored = ByteKeysValues.of(KeysValues(keys, keys.mT), "uint8")
+        program = jax.jit(attend).lower(jnp.ones((2, 16, 4, 64)), stored, 0.0).compile().as_text()
+    assert set(re.findall(r"(\w+)\[2,16,(?:64,512|512,64)\]", program)) == {"u8"}
 
 
 def copies_of_the_cache(documents, beams, reads_the_stale_cache=False):

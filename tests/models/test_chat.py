@@ -10,7 +10,8 @@ import pytest
 import attaware_jax as aa
 from attaware_jax import AttawareError
 from attaware_jax.models import copying_heads, kernels
-from attaware_jax.models.cache import KeysValues, mask_bias
+from attaware_jax.models.cache import mask_bias
+from attaware_jax.models.keys_values import KeysValues
 from attaware_jax.search import beam_search, sample
 from tests import random_chat
 from tests.random_chat import END_OF_TEXT, END_OF_TURN, THINK, TURN

@@ -83,6 +83,20 @@ def test_weights_saved_in_half_precision(folder, dtype):
     np.testing.assert_array_equal(table, tensors["model.shared.weight"].astype(np.float32))
 
 
+@pytest.mark.parametrize("offset", [0, 8])
+def test_a_model_outlives_its_file_being_overwritten(folder, bart, offset):
+    path = folder / "model.safetensors"
+    content = path.read_bytes()
+    size = int.from_bytes(content[:8], "little")
+    padding = (offset - 8 - size) % 64  # XLA would share an aligned tensor's memory.
+    header = (size + padding).to_bytes(8, "little") + content[8 : 8 + size] + b" " * padding
+    path.write_bytes(header + content[8 + size :])
+    found = load(folder)
+    with path.open("r+b") as file:
+        file.write(bytes(len(content)))
+    assert_same_model(found, bart)
+
+
 def test_a_pytorch_bin_without_torch_names_the_cure(folder, monkeypatch):
     (folder / "model.safetensors").rename(folder / "pytorch_model.bin")
     monkeypatch.setitem(sys.modules, "torch", None)
