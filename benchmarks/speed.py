@@ -76,11 +76,12 @@ class Run:
     def contenders(self) -> list[Setup]:
         usual = self.setup.precision
         wanted = [
+            ("attaware-attention", usual),
             ("attaware-beam", usual),
             ("ctranslate2", usual),
-            ("attaware-attention", usual),
             ("attaware-consensus", usual),
             ("transformers", usual),
+            ("attaware-attention", "int8"),
             ("attaware-beam", "int8"),
             ("ctranslate2", "int8"),
         ]
@@ -107,12 +108,13 @@ class Run:
         """One precision at a time, so that few models are in memory."""
         for _, group in groupby(self.contenders(), lambda setup: setup.precision):
             passes = self._take_turns(list(group))
-            names = "system|batch|s an article|times the first's|peak GiB|same tokens"
+            names = "system|batch|s an article|times the first's|peak GiB|beam search's tokens"
             print_header(*names.split("|"))
             first = next(iter(passes.values()))
+            beam = next((v for k, v in passes.items() if k.system == "attaware-beam"), first)
             for setup, own in passes.items():
                 count, pairs = len(self.texts), zip(first, own, strict=False)
-                same = sum(map(operator.eq, first[0]["tokens"], own[0]["tokens"]))
+                same = sum(map(operator.eq, beam[0]["tokens"], own[0]["tokens"]))
                 print_row(
                     _label(setup),
                     own[0]["batch"] or "default",
