@@ -19,6 +19,7 @@ _USUAL_BEAMS = 4
 _CPU_SAMPLES = 8  # A CPU skips finished samples by the tile, and so gains from more of them.
 _MOST_SLOTS = 128
 _BATCHES_PER_POOL = 4
+_WORTH_A_POOL = 2**15  # Tokens of padding. A CPU searches over them in about a compilation's time.
 _SHORT_SOURCE, _LONG_SOURCE = 256, 1024
 
 
@@ -60,13 +61,14 @@ def plan_by_length(
 ) -> list[PoolPlan]:
     """Longest documents first, in one pool for each length bucket that is worth its own.
 
-    Every pool ends with idle slots, which cost more than padding a few documents does.
+    A pool must be compiled and ends with idle slots, which cost more than some padding does.
     """
     order = sorted(lengths, key=lambda index: -lengths[index])
     pools: list[tuple[int, list[int]]] = []
     for bucket, members in groupby(order, lambda i: _bucket(lengths[i], positions, placement)):
         documents = list(members)
-        if pools and len(documents) < 2 * batch_size:
+        padding = len(documents) * (pools[-1][0] - bucket) if pools else 0
+        if pools and (len(documents) < 2 * batch_size or padding < _WORTH_A_POOL):
             pools[-1][1].extend(documents)
         else:
             pools.append((bucket, documents))

@@ -41,13 +41,13 @@ def test_no_room_for_even_one_document(summarizer, monkeypatch):
         summarizer.summarize(DOCUMENTS[:2])
 
 
-def test_a_length_bucket_gets_its_own_pool_only_if_it_can_fill_one():
+def test_a_length_bucket_gets_its_own_pool_only_if_that_saves_much_padding():
     placement = Placement(jax.devices("cpu")[:1])
     plans = plan.plan_by_length(
-        dict(enumerate([100] * 8 + [900] * 5 + [400] * 2)), 4, 1024, placement
+        dict(enumerate([100] * 40 + [900] * 5 + [400] * 20)), 4, 1024, placement
     )
     found = [(each.source_length, sorted(sum(each.batches, []))) for each in plans]  # noqa: RUF017
-    assert found == [(1024, list(range(8, 15))), (128, list(range(8)))]
+    assert found == [(1024, list(range(40, 65))), (128, list(range(40)))]
 
 
 def test_an_accelerator_has_four_shapes_of_pool(monkeypatch):
