@@ -1,12 +1,14 @@
 site_name: attaware-jax
 theme: readthedocs
 strict: true
+hooks: [tools/api_reference.py]
 validation:
   anchors: warn
   omitted_files: warn
 nav:
   - index.md
   - usage.md
+  - from-transformers.md
   - steering.md
   - reading.md
   - citations.md

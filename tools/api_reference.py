@@ -1,10 +1,9 @@
-"""Writes docs/api.md from the docstrings: `python -m tools.api_reference`."""
+"""A hook for MkDocs that makes the manual's API reference from the docstrings."""
 
 import inspect
 import re
 import textwrap
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import attaware_jax as aa
@@ -12,7 +11,6 @@ from attaware_jax import plots, ranking, scheduler, search, selection
 from attaware_jax.training.api import TrainingResult
 from attaware_jax.tuning.api import TuningResult
 
-PAGE = Path(__file__).parents[1] / "docs" / "api.md"
 SETUP = """\
 import dataclasses, itertools
 import jax, jax.numpy as jnp, optax
@@ -31,8 +29,6 @@ oracle = aa.oracle_budget(model, source, targets, is_target)
 search = aa.checkpoint_search(model.generation)
 """
 _HEAD = f"""# API reference
-
-<!-- Written by `python -m tools.api_reference`. Edit the docstrings. -->
 
 These names and the command's flags are public, and keep working in later releases. The examples
 start from:
@@ -122,5 +118,7 @@ def _markdown(section: str) -> str:
     return f"| {heading.lower()} | |\n|---|---|\n{rows}"
 
 
-if __name__ == "__main__":
-    PAGE.write_text(page())
+def on_files(files: Any, config: Any) -> None:
+    from mkdocs.structure.files import File
+
+    files.append(File.generated(config, "api.md", content=page()))
