@@ -15,7 +15,7 @@ from attaware_jax.models.cache import MASKED, Prefixes
 from attaware_jax.models.keys_values import ByteKeysValues, KeysValues, Stored
 from attaware_jax.models.placement import Placement
 from attaware_jax.models.precision import resolve_precision
-from attaware_jax.models.products import contract, times_bytes
+from attaware_jax.models.products import contract, times_bytes, unfused_on_a_cpu
 
 Fused = Literal["cudnn", "xla"]
 
@@ -232,4 +232,4 @@ def gelu(x: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
     """Exact GELU. `jax.nn.gelu` goes through erfc, which is slower."""
     activated = 0.5 * x * (1 + lax.erf(x * 0.5**0.5))
     # Fused into the next product's reshape, a CPU would compute it one number at a time.
-    return lax.platform_dependent(activated, cpu=lax.optimization_barrier, default=lambda x: x)
+    return unfused_on_a_cpu(activated)

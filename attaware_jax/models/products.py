@@ -115,18 +115,22 @@ def times_bytes(
         rows = jnp.concatenate([rows, remainder.astype(jnp.int8)], axis=2)
     product = lax.dot_general(
         matrix,
-        lax.optimization_barrier(rows),  # In any other layout, XLA widens the matrix first.
+        unfused_on_a_cpu(rows),  # In any other layout, XLA widens the matrix first.
         (((3,), (3,)), ((0, 1), (0, 1))),
         precision=lax.DotAlgorithmPreset.DEFAULT,
         preferred_element_type=jnp.int32,
     )
-    product = lax.optimization_barrier(product).mT.astype(jnp.float32)
+    product = unfused_on_a_cpu(product).mT.astype(jnp.float32)
     if matrix.dtype == jnp.uint8:
         product -= _UNSIGNED_ZERO * rows.sum(axis=-1, keepdims=True, dtype=jnp.float32)
     if in_two_bytes:
         first, second = jnp.split(product, 2, axis=2)
         product = first + second / _SECOND_BYTE
     return product * scale[..., None]
+
+
+def unfused_on_a_cpu(x: Array) -> Array:
+    return lax.platform_dependent(x, cpu=lax.optimization_barrier, default=lambda x: x)
 
 
 def store_integers(values: Num[Array, "*shape"], dtype: Any) -> Num[Array, "*shape"]:

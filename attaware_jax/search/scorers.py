@@ -127,7 +127,7 @@ class WithinBudget(PlugIn):
     budget: Float[ArrayLike, "document source"]
 
     def __call__(self, step: Step) -> Scores:
-        (documents, _, length), shape = step.spent.shape, jnp.shape(self.budget)
+        (documents, _, length), shape = step.attention.shape, jnp.shape(self.budget)
         if shape not in ((documents, length), (1, length)):
             raise AttawareError(
                 f"The budget has shape {shape}, but the decoder's attention needs "

@@ -40,7 +40,8 @@ LOG_A = np.log(0.75)
 def test_hand_worked_final_scores(bart, options, expected):
     method = resolve(METHODS[options.get("method", "attention")], options, bart, object())
     scorer, t = method.scorer(method, np.float32([[1, 1, 0]])), np.int32([[2]])
-    step = Step(t, t + 5, None, None, np.float32([[[1.5, 0.5, 0]]]))
+    spent = np.float32([[[1.5, 0.5, 0]]])
+    step = Step(t, t + 5, None, spent / 2, spent)
     assert scorer.final(None, step, np.float32([[-6]])).item() == pytest.approx(expected, rel=1e-5)
 
 
