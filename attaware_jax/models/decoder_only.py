@@ -14,7 +14,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int
 from attaware_jax.models import kernels, layers
 from attaware_jax.models.cache import MASKED, Cache, CacheUser, Prefixes, mask_bias
 from attaware_jax.models.encoded import Encoded
-from attaware_jax.models.keys_values import KeysValues, Stored
+from attaware_jax.models.keys_values import KeysValues
 from attaware_jax.models.layers import FeedForward, LayerNorm, Linear, Matrix, Weights
 from attaware_jax.models.pooling import Pooling, pooled_heads
 from attaware_jax.models.rotary import Rotation
@@ -60,7 +60,7 @@ class Layer(nnx.Module):
         self,
         x: States,
         rotate: Rotation,
-        prompt: tuple[Stored, Float[Array, "document source"]],
+        prompt: tuple[KeysValues, Float[Array, "document source"]],
         bias: Float[Array, "#document 1 #position slot"],
         past: tuple[Prefixes, Int[Array, "document position"]] | None = None,
     ) -> tuple[States, Float[Array, "document head position source"], Prefixes]:

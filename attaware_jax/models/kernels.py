@@ -61,7 +61,7 @@ def attend_to_prefixes(
 
 def attend_to_prompt(
     queries: Float[Array, "document head query dim"],
-    prompt: Stored,
+    prompt: KeysValues,
     prompt_bias: Float[Array, "document source"],
     prefixes: Prefixes,
     bias: Float[Array, "#document 1 #query slot"],

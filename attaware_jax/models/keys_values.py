@@ -23,18 +23,13 @@ class KeysValues(NamedTuple):
 
     def write(self, new: "KeysValues", slots: Int[Array, "document beam"]) -> "KeysValues":
         """Slots out of range, negative ones too, are skipped."""
-        slots = jnp.where(slots < 0, self.size, slots)
         return KeysValues(
             _scatter(self.keys, new.keys, slots, axis=3),
             _scatter(self.values, new.values, slots, axis=2),
         )
 
     def padded(self, positions: int) -> "KeysValues":
-        keep, grow = (0, 0), (0, positions - self.size)
-        return KeysValues(
-            jnp.pad(self.keys, (keep, keep, keep, grow)),
-            jnp.pad(self.values, (keep, keep, grow, keep)),
-        )
+        return KeysValues(_padded(self.keys, positions, 3), _padded(self.values, positions, 2))
 
     def emptied(self, copies: int) -> "KeysValues":
         """With no position, and so many copies of each head."""
@@ -61,15 +56,12 @@ class ByteKeysValues(NamedTuple):
         return self.scales.shape[-1]
 
     def write(self, new: KeysValues, slots: Int[Array, "document beam"]) -> "ByteKeysValues":
-        slots = jnp.where(slots < 0, self.size, slots)
         parts = zip(self, self.of(new, self.keys.dtype), _POSITION_AXES, strict=True)
         return ByteKeysValues(*(_scatter(old, own, slots, axis) for old, own, axis in parts))
 
     def padded(self, positions: int) -> "ByteKeysValues":
-        def pad(x: Array, axis: int) -> Array:
-            return jnp.pad(x, [(0, (positions - self.size) * (n == axis)) for n in range(x.ndim)])
-
-        return ByteKeysValues(*map(pad, self, _POSITION_AXES))
+        parts = zip(self, _POSITION_AXES, strict=True)
+        return ByteKeysValues(*(_padded(x, positions, axis) for x, axis in parts))
 
     def emptied(self, copies: int) -> "ByteKeysValues":
         parts = zip(self, _POSITION_AXES, strict=True)
@@ -82,11 +74,16 @@ Stored = KeysValues | ByteKeysValues
 _POSITION_AXES = (2, 3, 3)
 
 
+def _padded(x: Array, size: int, axis: int) -> Array:
+    return jnp.pad(x, [(0, (size - x.shape[axis]) * (each == axis)) for each in range(x.ndim)])
+
+
 def _scatter(old: Array, new: Array, slots: Int[Array, "document beam"], axis: int) -> Array:
     """In the one form that every supported XLA updates in place.
 
     It copies the cache if the indices leave out an axis, as `.at[]` does, or if there is only one.
     """
+    slots = jnp.where(slots < 0, old.shape[axis], slots)
     if slots.size == 1:
         slots = jnp.pad(slots, ((0, 0), (0, 1)), constant_values=old.shape[axis])
         new = new.repeat(2, axis)

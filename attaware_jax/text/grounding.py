@@ -64,8 +64,10 @@ def says(summary: str, sentence: str) -> bool:
 
 def skipped_lead(summary: str, text: str, spans: Int[np.ndarray, "source 2"]) -> str:
     """The first sentence of a short text that was read whole, if the summary says only others."""
-    read = spans[spans[:, 1] > 0] if np.count_nonzero(spans[:, 1]) <= _SHORT_SOURCE else spans[:0]
-    if not len(read) or text[: read.min()].strip() or text[read.max() :].strip():
+    if not 0 < np.count_nonzero(spans[:, 1]) <= _SHORT_SOURCE:
+        return ""
+    read = spans[spans[:, 1] > 0]
+    if text[: read.min()].strip() or text[read.max() :].strip():
         return ""
     facts = [each for each in split_sentences(text) if len(each.split()) > _GREETING]
     said = [says(summary, each) for each in facts]
