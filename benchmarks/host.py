@@ -5,7 +5,6 @@ python -m benchmarks.host
 
 import os
 import random
-import statistics
 import tempfile
 import threading
 import time
@@ -24,7 +23,7 @@ import tyro
 import attaware_jax as aa
 from attaware_jax.models.placement import Placement
 from attaware_jax.text.sentences import split_sentences
-from benchmarks.processes import ROOT, print_header, print_row
+from benchmarks.processes import ROOT, print_header, print_row, spread
 from tests import random_bart
 
 _TOKENS, _SUMMARY_TOKENS, _BUDGET, _BATCH = 800, 64, 40, 128
@@ -96,11 +95,7 @@ def main(
     print_header("method", "documents a second", "without XLA's threads")
     for method in methods:
         _, *found = (timed(summarizer, texts, method) for _ in range(1 + rounds))
-        spreads = (
-            f"{statistics.median(each):.0f} ({min(each):.0f} to {max(each):.0f})"
-            for each in zip(*found, strict=True)
-        )
-        print_row(method, *spreads)
+        print_row(method, *map(spread, zip(*found, strict=True)))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """Beam search over one random Linen language model, ours beside keras-hub's. Needs keras-hub."""
 
 import os
-import statistics
 import timeit
 from collections.abc import Callable
 from typing import Any
@@ -13,6 +12,7 @@ import numpy as np
 import tyro
 
 from attaware_jax.search import LanguageModel, Likelihood, Search, beam_search
+from benchmarks.processes import spread
 
 
 class Transformer(nn.Module):
@@ -90,7 +90,7 @@ def main(
     for name, run in [*systems.items()] * rounds:
         seconds[name].append(timeit.timeit(lambda r=run: np.asarray(r(params, starts)), number=1))
     for name, each in seconds.items():
-        print(f"{name}: {statistics.median(each):.2f} s ({min(each):.2f} to {max(each):.2f})")
+        print(f"{name}: {spread(each)} s")
 
 
 if __name__ == "__main__":

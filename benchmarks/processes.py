@@ -2,11 +2,12 @@
 
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -81,6 +82,10 @@ def converse(*arguments: str) -> Iterator[Callable[[Any], Any]]:
 
 def gibibytes(usage: Any) -> float:
     return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 2**30
+
+
+def spread(values: Sequence[float]) -> str:
+    return f"{statistics.median(values):.3g} ({min(values):.3g} to {max(values):.3g})"
 
 
 def print_row(*cells: Any) -> None:

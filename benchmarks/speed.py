@@ -19,7 +19,15 @@ import numpy as np
 import tyro
 
 from attaware_jax.models.choices import DEFAULT_MODEL
-from benchmarks.processes import ROOT, Finished, converse, print_header, print_row, run_python
+from benchmarks.processes import (
+    ROOT,
+    Finished,
+    converse,
+    print_header,
+    print_row,
+    run_python,
+    spread,
+)
 from benchmarks.systems import Setup
 
 Part = Literal["throughput", "scorer", "cite", "first", "growth", "phases"]
@@ -111,17 +119,17 @@ class Run:
             names = "system|batch|s an article|times the first's|peak GiB|beam search's tokens"
             print_header(*names.split("|"))
             first = next(iter(passes.values()))
-            beam = next((v for k, v in passes.items() if k.system == "attaware-beam"), first)
+            beam = next((v for k, v in passes.items() if k.system == "attaware-beam"), None)
             for setup, own in passes.items():
                 count, pairs = len(self.texts), zip(first, own, strict=False)
-                same = sum(map(operator.eq, beam[0]["tokens"], own[0]["tokens"]))
+                same = beam and sum(map(operator.eq, beam[0]["tokens"], own[0]["tokens"]))
                 print_row(
                     _label(setup),
                     own[0]["batch"] or "default",
-                    _spread([each["seconds"] / count for each in own]),
-                    _spread([b["seconds"] / a["seconds"] for a, b in pairs]),
+                    spread([each["seconds"] / count for each in own]),
+                    spread([b["seconds"] / a["seconds"] for a, b in pairs]),
                     own[0]["gib"],
-                    f"{same}/{count}",
+                    f"{same}/{count}" if beam else "",
                 )
 
     def _take_turns(self, setups: list[Setup]) -> dict[Setup, list[dict[str, Any]]]:
@@ -165,7 +173,7 @@ class Run:
         """The first options' time over the second's."""
         request = {"texts": self.texts[:8], "rounds": self.benchmark.rounds, "options": options}
         seconds = self.task("option_costs", self.setup, **request).result
-        return _spread(list(map(operator.truediv, *seconds)))
+        return spread(list(map(operator.truediv, *seconds)))
 
     def first(self) -> None:
         path, setups = ROOT / "examples" / "article.txt", self.contenders()
@@ -179,7 +187,7 @@ class Run:
                 )
         print_header("one short article, whole process", "cold s", "warm s")
         for setup, (cold, *warm) in seconds.items():
-            print_row(_label(setup), cold, _spread(warm))
+            print_row(_label(setup), cold, spread(warm))
 
     def growth(self) -> None:
         count, length = self.benchmark.count, self.benchmark.max_length
@@ -211,10 +219,6 @@ def _matrix_speed() -> float:
 
 def _label(setup: Setup) -> str:
     return f"{setup.system} {setup.precision}"
-
-
-def _spread(values: list[float]) -> str:
-    return f"{statistics.median(values):.3g} ({min(values):.3g} to {max(values):.3g})"
 
 
 def main(benchmark: Benchmark) -> None:
