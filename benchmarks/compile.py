@@ -20,8 +20,8 @@ from attaware_jax import scheduler
 from attaware_jax.search import AttentionAware
 from benchmarks.cards import CARDS
 from benchmarks.hlo import kernels
+from benchmarks.made_up import write_large
 from benchmarks.processes import print_header, print_row
-from benchmarks.workload import write_large
 
 _WAITING = 3  # Batches of sources that are alive at once.
 

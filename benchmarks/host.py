@@ -4,7 +4,6 @@ python -m benchmarks.host
 """
 
 import os
-import random
 import tempfile
 import threading
 import time
@@ -17,13 +16,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import psutil
-import tokenizers
 import tyro
 
 import attaware_jax as aa
 from attaware_jax.models.placement import Placement
-from attaware_jax.text.sentences import split_sentences
-from benchmarks.processes import ROOT, print_header, print_row, spread
+from benchmarks import made_up
+from benchmarks.processes import print_header, print_row, spread
 from tests import random_bart
 
 _TOKENS, _SUMMARY_TOKENS, _BUDGET, _BATCH = 800, 64, 40, 128
@@ -45,20 +43,14 @@ class Copier(aa.search.PlugIn):
         return jnp.log(counts + 1e-6), attention, (inner, source)
 
 
-def nearly_free(folder: Path, text: str) -> aa.Summarizer:
-    """One head of width 2, with a tokenizer that has learnt the text's words, and word rates."""
-    trained = tokenizers.ByteLevelBPETokenizer()
-    special = ["<s>", "<pad>", "</s>", "<unk>"]
-    trained.train_from_iterator([text], 640, 1, show_progress=False, special_tokens=special)
-    trained.post_processor = tokenizers.processors.RobertaProcessing(("</s>", 2), ("<s>", 0))
+def nearly_free(folder: Path) -> aa.Summarizer:
+    """One head of width 2."""
     sizes = {"vocab_size": 640, "d_model": 2, "max_position_embeddings": 1024, "decoder_layers": 1}
     sizes |= {"encoder_attention_heads": 1, "decoder_attention_heads": 1}
     random_bart.write(folder, generation={"max_length": _SUMMARY_TOKENS}, **sizes)
-    trained.save(str(folder / "tokenizer.json"))
+    made_up.teach_words(folder)
     model, tokenizer = aa.load(folder)
-    source = model.encode(*tokenizer(text))
-    lengths = _BUDGET * source.mask / source.mask.sum()
-    predictor = aa.Predictor.new(model, "ranking").calibrate(model, source, lengths)
+    predictor = made_up.untrained_predictor(model, tokenizer, _BUDGET)
     return aa.Summarizer(model, tokenizer, predictor, decoder=Copier)
 
 
@@ -86,12 +78,9 @@ def main(
     os.environ["TOKENIZERS_PARALLELISM"] = "false"  # Its threads would be taken for XLA's.
     aa.speed_up()
     warnings.simplefilter("ignore", aa.AttawareWarning)
-    text = (ROOT / "examples" / "article.txt").read_text()
     with tempfile.TemporaryDirectory() as folder:
-        summarizer = nearly_free(Path(folder), text)
-    choose, sentences = random.Random(0).choices, split_sentences(text)
-    texts = [" ".join(choose(sentences, k=_TOKENS // 8)) for _ in range(count)]
-    texts = [each[: summarizer.tokenizer.tokenize(each, _TOKENS).spans.max()] for each in texts]
+        summarizer = nearly_free(Path(folder))
+    texts = made_up.documents(summarizer.tokenizer, [_TOKENS] * count)
     print_header("method", "documents a second", "without XLA's threads")
     for method in methods:
         _, *found = (timed(summarizer, texts, method) for _ in range(1 + rounds))

@@ -2,6 +2,7 @@
 
 import json
 import resource
+import statistics
 import sys
 import time
 import timeit
@@ -17,10 +18,12 @@ from benchmarks.processes import gibibytes
 Tokens = list[list[int]]
 Generate = Callable[[list[str], int | None], Tokens]
 
+_ROUNDS = 3
+
 
 @dataclass(frozen=True)
 class Setup:
-    """`length` fixes the number of tokens; None leaves the checkpoint's own settings."""
+    """`length` fixes the number of tokens, and `shortest` only their least."""
 
     system: str
     precision: str
@@ -29,12 +32,15 @@ class Setup:
     device: str
     threads: int
     length: int | None = None
+    shortest: int | None = None
     predictor: str | None = None
     instruction: str | None = None  # For a chat model.
 
     @property
     def lengths(self) -> dict[str, int]:
-        return dict.fromkeys(("min_length", "max_length"), self.length + 1) if self.length else {}
+        if self.length:
+            return dict.fromkeys(("min_length", "max_length"), self.length + 1)
+        return {"min_length": self.shortest} if self.shortest else {}
 
 
 def attaware(setup: Setup) -> Generate:
@@ -134,14 +140,14 @@ def timed(generate: Generate, texts: list[str], batch_size: int | None) -> tuple
     return time.perf_counter() - start, tokens
 
 
-def throughput(setup: Setup, texts: list[str], batch_sizes: list[int | None]) -> dict[str, Any]:
-    """The best of a timed pass at each batch size, each after a batch that compiles its shapes."""
-    generate, seconds = load(setup), {}
-    for size in batch_sizes:
-        generate(texts[:size], size)
-        seconds[size] = timed(generate, texts, size)[0]
-    best = min(seconds, key=lambda size: seconds[size])
-    return {"seconds": seconds[best], "batch_size": best, "card_gib": _card_peak(setup) / 2**30}
+def throughput(setup: Setup, texts: list[str], runs: list[tuple[int, int | None]]) -> list[Any]:
+    """For each number of texts and batch size: a first pass, which compiles, and then rounds."""
+    generate, found = load(setup), []
+    for count, size in runs:
+        passes = [timed(generate, texts[:count], size) for _ in range(1 + _ROUNDS)]
+        seconds, tokens = [each for each, _ in passes], statistics.mean(map(len, passes[0][1]))
+        found.append({"seconds": seconds, "tokens": tokens, "gib": _card_peak(setup) / 2**30})
+    return found
 
 
 def _card_peak(setup: Setup) -> float:

@@ -11,21 +11,12 @@ import numpy as np
 
 import attaware_jax as aa
 from attaware_jax.models.choices import DEFAULT_MODEL
+from attaware_jax.search.length import LATEST
+from benchmarks import made_up
 from benchmarks.systems import convert_for_ctranslate2
-from tests import random_bart, texts
+from tests import random_bart
 
-
-def write_large(folder: Path, layers: int = 12, **changes: int) -> Path:
-    """Random weights in the shapes of bart-large-cnn."""
-    sizes = {"vocab_size": 50264, "d_model": 1024, "max_position_embeddings": 1024}
-    for stack in ("encoder", "decoder"):
-        sizes |= {
-            f"{stack}_layers": layers,
-            f"{stack}_attention_heads": 16,
-            f"{stack}_ffn_dim": 4096,
-        }
-    settings = sizes | {"normalize_before": False} | changes
-    return random_bart.write(folder, scale=0.03, generation={"max_length": 142}, **settings)
+_STEPS = 80
 
 
 def real(articles: str, count: int, model: str) -> dict[str, Any]:
@@ -38,17 +29,18 @@ def real(articles: str, count: int, model: str) -> dict[str, Any]:
 
 
 def random(work: Path, count: int, tiny: bool) -> dict[str, Any]:
-    """Its tokenizer reads a byte a token, so these texts have 400 to 1,024 tokens."""
+    """Documents of 400 to 1,024 tokens, and summaries as long as news stories get."""
     model, predictor = work / "model", work / "predictor"
-    if not (predictor / "predictor.json").exists():
-        small = {"layers": 1, "d_model": 32, "vocab_size": 260, "encoder_ffn_dim": 32}
-        frozen, tokenizer = aa.load(write_large(model, **small if tiny else {}))
-        source = frozen.encode(*tokenizer(texts.DOCUMENTS[:2]))
-        aa.Predictor.new(frozen).calibrate(frozen, source, 0.5 * source.mask).save(predictor)
-    lengths = np.random.RandomState(0).randint(400, 1200, count).clip(max=1022)
-    text = " ".join(texts.DOCUMENTS) * 2
-    made_up = [text[index % 100 :][:length] for index, length in enumerate(lengths)]
-    return {"model": str(model), "predictor": str(predictor), "length": 64, "texts": made_up}
+    is_new = not (predictor / "predictor.json").exists()
+    if is_new:
+        small = {"layers": 1, "d_model": 32, "vocab_size": 1024, "encoder_ffn_dim": 32}
+        made_up.teach_words(made_up.write_large(model, **small if tiny else {}))
+    frozen, tokenizer = aa.load(model)
+    if is_new:
+        made_up.untrained_predictor(frozen, tokenizer, _STEPS / LATEST).save(predictor)
+    lengths = np.random.RandomState(0).randint(400, 1200, count).clip(max=1020)
+    texts = made_up.documents(tokenizer, lengths.tolist())
+    return {"model": str(model), "predictor": str(predictor), "shortest": _STEPS, "texts": texts}
 
 
 def prepare(

@@ -9,7 +9,7 @@ from attaware_jax import load
 from benchmarks import compile, large_chat_model
 from benchmarks.cards import CARDS
 from benchmarks.hlo import kernels
-from benchmarks.workload import write_large
+from benchmarks.made_up import write_large
 
 pytestmark = pytest.mark.cards
 T4 = CARDS["t4"]

@@ -7,7 +7,8 @@ import pytest
 from attaware_jax import Summarizer, train
 from tests import random_bart, texts, warned
 
-pytestmark = [pytest.mark.gpu, warned.of_the_cap]
+# Random weights talk nonsense.
+pytestmark = [pytest.mark.gpu, warned.of("")]
 
 
 @pytest.mark.parametrize(

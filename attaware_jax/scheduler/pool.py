@@ -3,8 +3,8 @@
 A document stays on the device that encoded it, so no key or value ever crosses to another.
 """
 
-from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from concurrent.futures import Executor
 from functools import partial
 from typing import Any, Generic, TypeVar
 
@@ -40,29 +40,32 @@ class Flattened(struct.PyTreeNode):
 
 
 class Pool(Generic[Owner]):
-    """Documents enter in batches of one kind, and leave as `(owner, hypotheses)` when done."""
+    """Documents enter in batches of one kind, and leave as `(owner, hypotheses)` when done.
 
-    def __init__(self, decoder: Flattened, placement: Placement, slots: int) -> None:
-        self._decoder = decoder
-        self._placement = placement
+    With a `driver`, a full pool runs on while the host ranks those that left and prepares the next.
+    """
+
+    def __init__(
+        self, decoder: Flattened, placement: Placement, driver: Executor | None, slots: int
+    ) -> None:
+        self._decoder, self._placement, self._driver = decoder, placement, driver
         self._slots = slots // len(placement)  # On each device, as are the rows of a batch.
         self._rows = 1
         self._shape: Hashable = None
         self._owners: list[dict[int, Owner]] = [{} for _ in placement.devices]
-        self._running: Running | None = None
+        self._running: Any = None
+        self._advancing: Callable[[], State] | None = None
 
     def admit(
         self, owners: Mapping[int, Owner], loop: Loop, state: State
-    ) -> Iterator[tuple[Owner, Hypotheses]]:
-        """Make room for the rows that have an owner, and add them. The others are filler."""
+    ) -> list[tuple[Owner, Hypotheses]]:
+        """Add the rows that have an owner. The others are filler."""
         placement, batch = self._placement, (loop, state)
         self._rows = len(state.done) // len(placement)
         if self._running is None:
             self._shape = shape_of(loop, state.live.spent.shape, self._slots)
             self._running = placement.split(idle_copies(self._shape, placement, self._slots)(batch))
-        needed = Counter(row // self._rows for row in owners)
-        if any(len(self._owners[device]) + count > self._slots for device, count in needed.items()):
-            yield from self._run(self._running, [needed[each] for each in range(len(placement))])
+        finished = self._wait()
         slots = np.full(len(state.done), self._slots, np.int32)
         for row, owner in owners.items():
             taken = self._owners[row // self._rows]
@@ -70,31 +73,43 @@ class Pool(Generic[Owner]):
             taken[slot] = owner
         running = insert(self._shape, placement)(self._running, batch, placement.feed(slots))
         self._running = placement.split(running)
+        if any(len(taken) + self._rows > self._slots for taken in self._owners):
+            self._advance([self._rows] * len(placement))
+        return finished
 
     def drain(self) -> Iterator[tuple[Owner, Hypotheses]]:
-        while self._running is not None and any(self._owners):
-            free = [self._slots - max(len(taken) - self._rows, 0) for taken in self._owners]
-            yield from self._run(self._running, free)
+        while any(self._owners):
+            finished = self._wait()
+            if any(self._owners):
+                self._advance([self._slots - max(len(t) - self._rows, 0) for t in self._owners])
+            yield from finished
         self._running = None
 
-    def _run(self, running: Running, free: list[int]) -> Iterator[tuple[Owner, Hypotheses]]:
-        (loop, state), placement = running, self._placement
-        wanted = placement.feed(np.array(free, np.int32))
-        state = placement.split(advance(self._shape, placement)(self._decoder, loop, state, wanted))
-        self._running = loop, state
+    def _advance(self, free: list[int]) -> None:
+        program, wanted = advance(self._shape, self._placement), np.array(free, np.int32)
+        call = partial(program, self._decoder, *self._running, self._placement.feed(wanted))
+        self._advancing = self._driver.submit(call).result if self._driver else call
+
+    def _wait(self) -> list[tuple[Owner, Hypotheses]]:
+        if self._advancing is None:
+            return []
+        state, self._advancing = self._placement.split(self._advancing()), None
+        self._running = self._running[0], state
         # Copies, as a view would stop the next call from reusing these buffers.
         done, hypotheses = jax.tree.map(np.array, (state.done, state.finished))
-        for device, taken in enumerate(self._owners):
-            for slot, row in [(slot, device * self._slots + slot) for slot in taken]:
-                if done[row]:
-                    yield taken.pop(slot), Hypotheses(*(array[row] for array in hypotheses))
+        return [
+            (taken.pop(slot), Hypotheses(*(array[row] for array in hypotheses)))
+            for device, taken in enumerate(self._owners)
+            for slot in list(taken)
+            if done[row := device * self._slots + slot]
+        ]
 
 
 class Pools(Generic[Owner]):
     """A pool for each kind of loop that comes."""
 
-    def __init__(self, decoder: Flattened, placement: Placement) -> None:
-        self._new = partial(Pool[Owner], decoder, placement)
+    def __init__(self, decoder: Flattened, placement: Placement, driver: Executor | None) -> None:
+        self._new = partial(Pool[Owner], decoder, placement, driver)
         self._pools: dict[Any, Pool[Owner]] = {}
 
     def admit(

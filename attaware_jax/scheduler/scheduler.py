@@ -4,6 +4,7 @@ import gc
 import time
 from collections import defaultdict
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, TypeVar
 
@@ -43,6 +44,8 @@ class Scheduler:
         self.placement = Placement.of(model)
         self._positions = model.config.positions
         self._next_release = time.monotonic() + _SECONDS_BETWEEN_RELEASES
+        # On a GPU a loop holds the thread that called it. With one, all devices keep one order.
+        self._driver = None if self.placement.is_cpu else ThreadPoolExecutor(1)
         # Unlike the model, its network compiles alike for all weights of a shape.
         self._decoder = Flattened.of(model.network) if wrap is None else self._wrapped(model, wrap)
 
@@ -79,7 +82,7 @@ class Scheduler:
         slots: Callable[[Loop], int],
     ) -> Iterator[tuple[Owner, dict[Key, Hypotheses]]]:
         """Takes batches as the pools have room, and gives each one's owner once its loops end."""
-        pools: Pools[Callable[[Hypotheses], Iterator[Any]]] = Pools(self._decoder, self.placement)
+        pools: Pools[Any] = Pools(self._decoder, self.placement, self._driver)
         for owner, source, loops in batches:
             if time.monotonic() > self._next_release:
                 release_freed_memory()

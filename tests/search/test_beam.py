@@ -1,4 +1,5 @@
 import itertools
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import jax
@@ -145,12 +146,13 @@ def test_a_scorers_own_state_follows_the_beams():
     assert max(score for _, score in found) > 1
 
 
+@pytest.mark.parametrize("driver", [None, ThreadPoolExecutor(1)], ids=["in turns", "overlapped"])
 @pytest.mark.parametrize(("slots", "group"), [(3, 1), (4, 2), (8, 1)])
-def test_refilled_slots_give_each_document_the_result_it_has_alone(slots, group):
+def test_refilled_slots_give_each_document_the_result_it_has_alone(slots, group, driver):
     model, count = Toy.random(0), 11
     budgets = np.random.RandomState(0).uniform(0.2, 2.5, (count + 1, SOURCE))
     placement = Placement(jax.devices()[:1])
-    pool, results = Pool(Flattened.of(model), placement, slots), []
+    pool, results = Pool(Flattened.of(model), placement, driver, slots), []
     for first in range(0, count, group):
         documents = range(first, first + group)
         search = make_search(attention_aware(budgets=budgets[documents]), 2, 7)
