@@ -1,7 +1,6 @@
 """The paper's CNN/DailyMail tables and figures, on the test split."""
 
 from collections.abc import Mapping, Sequence
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -13,9 +12,7 @@ from decode.baselines import SAME
 from decode.scores import Scores
 from decode.setup import PLAIN, Pair, Setup, with_methods
 
-TEST = "cnn_dailymail-test"
-HEADLINE_ROWS, TABLE_ROWS, FIGURE_ROWS = 1000, 200, 64
-SYSTEMS_AT_ONCE = 3  # Each kind of search holds a pool of keys and values.
+NAME, TABLE_ROWS, FIGURE_ROWS = "paper", 200, 64
 BEAM_SIZES = (1, 2, 8)
 SWEPT = {"beam": {"method": "beam"}, "attention": {}, "oracle": {"budget": "oracle"}}
 NOISE, WRONG_LENGTHS = (0.5, 1, 2), (0.5, 1.5)
@@ -90,14 +87,11 @@ def figures(setup: Setup, summarizer: Summarizer, scores: Scores, pairs: Sequenc
 
 def main(setup: tyro.conf.OmitArgPrefixes[Setup]) -> None:
     tuned, summarizer = setup.settings()["cnn_dailymail"], setup.summarizer()
-    pairs = setup.pairs("cnn_dailymail", "test", HEADLINE_ROWS)
-    scores, table = PaperScores(setup.results, TEST), tuned | TABLE
+    pairs = setup.pairs("cnn_dailymail", "test", TABLE_ROWS)
+    scores, table = PaperScores(setup.results, NAME), headline_systems(tuned) | tuned | TABLE
     if setup.predictor:  # Another model has no shipped styles.
         table["XSum style"] = TABLE["XSum style"] | {"style": setup.predictor}
-    scores.run(setup, summarizer, pairs, headline_systems(tuned))
-    for start in range(0, len(table), SYSTEMS_AT_ONCE):
-        group = dict(islice(table.items(), start, start + SYSTEMS_AT_ONCE))
-        scores.run(setup, summarizer, pairs[:TABLE_ROWS], group)
+    scores.run(setup, summarizer, pairs, table)
     figures(setup, summarizer, scores, pairs[:FIGURE_ROWS])
 
 
