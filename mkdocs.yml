@@ -12,21 +12,14 @@ nav:
   - steering.md
   - reading.md
   - citations.md
-  - safeguards.md
-  - explaining.md
   - files.md
-  - training.md
-  - fine-tuning.md
-  - evaluating.md
   - models.md
-  - chat.md
+  - training.md
   - jax.md
   - extending.md
-  - clusters.md
   - method.md
-  - paper.md
   - results.md
+  - paper.md
   - speed.md
-  - gpu.md
   - formats.md
   - api.md

@@ -1,6 +1,6 @@
 """Scores citations on SourceSum.
 
---data holds sourcesum/{cnn,xsum}_pegasus.jsonl.gz, whose fields docs/citations.md lists.
+--data holds sourcesum/{cnn,xsum}_pegasus.jsonl.gz, whose fields docs/results.md lists.
 """
 
 from collections.abc import Iterator

@@ -24,12 +24,6 @@ def premise_for(sentence: str, document: str) -> str:
     return " ".join(parts[i] for i in sorted(chosen))
 
 
-def entailed(judge: Judge, summary: str, document: str) -> float:
-    """The mean over its sentences of the probability that the document entails it."""
-    found = each_entailed(judge, summary, document)
-    return sum(found) / max(len(found), 1)
-
-
 def each_entailed(judge: Judge, summary: str, document: str) -> list[float]:
     return [judge(premise_for(each, document), each) for each in split_sentences(summary)]
 

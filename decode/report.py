@@ -9,7 +9,7 @@ import tyro
 from scipy import stats
 
 from attaware_jax import plots
-from decode import beyond, headline, paper, steering, timing
+from decode import headline, paper, steering, timing
 from decode.baselines import OTHERS, SAME
 from decode.scores import Scores
 from decode.setup import FIGURES, RESULTS
@@ -92,12 +92,9 @@ def weighted(scores: Scores, systems: Sequence[str]) -> None:
 
 
 def headline_results(scores: Scores) -> None:
-    default, consensus, control = headline.DEFAULT, headline.CONSENSUS, headline.CONTROL
-    for baseline in ("beam", control, "attention"):
-        weighted(scores, [baseline, default])
-    weighted(scores, ["beam", control])
-    for baseline in ("beam", control, default):
-        weighted(scores, [baseline, consensus])
+    weighted(scores, list(headline.SYSTEMS))
+    weighted(scores, [headline.CONTROL, headline.DEFAULT])
+    compare(scores, list(headline.SYSTEMS), EXTRA)
 
 
 def paper_results(scores: Scores, figures: Path) -> None:
@@ -137,26 +134,11 @@ def paper_results(scores: Scores, figures: Path) -> None:
         plots.curves(curves, "beam size").figure.savefig(figures / "beam-sizes.png")
 
 
-def quality_against_time(scores: Scores, times: Scores, figures: Path) -> None:
-    compare(scores, ["beam", SAME, *list(beyond.TESTED)[1:]], EXTRA)
-    if any(beyond.TESTED.keys() - each.lines.keys() for each in (scores, times)):
-        return
-    compare(scores, ["consensus", *(name for name in beyond.TESTED if name != "consensus")])
-    weighted(scores, ["beam", "consensus"])
-    found, curves = scores.evaluation(list(beyond.TESTED)), dict[str, Any]()
-    for name in beyond.TESTED:
-        line = curves.setdefault(name.partition(",")[0], {})
-        line[times.mean(name, "seconds")] = found.difference(name)
-    axes = plots.curves(curves, "seconds an article", "ROUGE-1 gain over beam search")
-    axes.set_xlim(left=0)
-    axes.figure.savefig(figures / "quality-and-time.png")
-
-
 def timing_results(times: Scores) -> None:
     rows = []
     for name, rounds in times.lines.items():
         seconds = [line["seconds"] for line in rounds.values()]
-        rows.append([name, f"{np.mean(seconds):.1f}", f"{min(seconds):.1f} to {max(seconds):.1f}"])
+        rows.append([name, f"{np.mean(seconds):.2f}", f"{min(seconds):.2f} to {max(seconds):.2f}"])
     print_table(["system", "seconds an article", "range over the rounds"], rows)
 
 
@@ -177,6 +159,10 @@ def steering_results(scores: Scores) -> None:
             miss = interval(found.mean(name, "miss"))
             shares = (share(column(name, metric)) for metric in ("whole", "invents"))
             rows.append([length, name, miss, *shares, f"{scores.mean(name):.1f}"])
+    for unit, length in steering.OTHER_UNITS.items():
+        miss = interval(scores.evaluation([name := f"length {length} {unit}"]).mean(name, "miss"))
+        shares = (share(column(name, metric)) for metric in ("whole", "invents"))
+        rows.append([length, name, miss, *shares, f"{scores.mean(name):.1f}"])
     print_table(["asked", "system", "miss, %", "whole sentence", "unsupported", "ROUGE-1"], rows)
     rows = []
     for name in ("focus", "avoid"):
@@ -187,12 +173,6 @@ def steering_results(scores: Scores) -> None:
         if lines:
             rows.append([name, share(works), share([line["invents"] for line in lines])])
     print_table(["wish", "granted", "adds an unsupported name or number"], rows)
-    rows = [
-        [name, *(f"{scores.mean(name, metric):.0f}" for metric in ("read", "tokens", "late"))]
-        for name in steering.LONG
-        if name in scores.lines
-    ]
-    print_table(["document", "tokens read", "tokens written", "pairs from the last fifth"], rows)
 
 
 def main(results: Path = RESULTS, figures: Path = FIGURES) -> None:
@@ -201,12 +181,11 @@ def main(results: Path = RESULTS, figures: Path = FIGURES) -> None:
     for path in sorted(results.glob("*.csv")):
         print(f"## {path.stem}\n")
         scores = Scores(results, path.stem)
-        if path.stem == paper.TEST:
+        if path.stem == headline.NAME:
             headline_results(scores)
-            if "attention" in scores.lines:
-                paper_results(scores, figures)
-                quality_against_time(scores, Scores(results, timing.TIMES), figures)
-        elif path.stem.endswith(timing.TIMES):
+        elif path.stem == paper.NAME:
+            paper_results(scores, figures)
+        elif path.stem == timing.TIMES:
             timing_results(scores)
         elif path.stem.startswith("steering"):
             steering_results(scores)
@@ -214,10 +193,6 @@ def main(results: Path = RESULTS, figures: Path = FIGURES) -> None:
             compare(scores, sorted(scores.lines, key=lambda name: name != "beam"), EXTRA)
             if "adapted on all" in scores.lines:
                 compare(scores, [SAME, "adapted on 200", "adapted on all"], ("novel_words",))
-
-
-if __name__ == "__main__":
-    tyro.cli(main, description=__doc__)
 
 
 def by_document(statistic: Callable[..., Any], documents: np.ndarray, *columns: np.ndarray) -> str:
@@ -228,3 +203,7 @@ def by_document(statistic: Callable[..., Any], documents: np.ndarray, *columns: 
     found = [statistic(*(column[pick] for column in columns)) for pick in picks]
     low, high = np.nanpercentile(found, [2.5, 97.5])
     return f"{statistic(*columns):.3f} [{low:.3f}, {high:.3f}]"
+
+
+if __name__ == "__main__":
+    tyro.cli(main, description=__doc__)

@@ -34,17 +34,10 @@ class Pair(NamedTuple):
         return "(CNN)" in self.document[:300]
 
 
-def _plain(name: str, ranker: ranking.Ranker) -> Method:
-    ours: Any = dict.fromkeys(
-        ("normalises", "length_rule", "blocks_words", "repairs", "concludes", "windows"), False
-    )
-    return replace(METHODS[name], ranker=ranker, **ours)
-
-
-# The paper's search with tuned weights and trigram blocking, and plain votes of samples.
-_VOTE = ranking.weighted((1, ranking.Agreement()), (10, ranking.Complete()))
-PLAIN = {**METHODS, "attention": _plain("attention", ranking.SearchScore())}
-PLAIN |= {name: _plain(name, _VOTE) for name in ("consensus", "mbr")}
+# The paper's search, with tuned weights and trigram blocking.
+_OURS = ("normalises", "length_rule", "blocks_words", "repairs", "concludes", "windows")
+_PLAIN = replace(METHODS["attention"], ranker=ranking.SearchScore(), **dict.fromkeys(_OURS, False))
+PLAIN = {**METHODS, "attention": _PLAIN}
 
 
 def with_methods(

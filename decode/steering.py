@@ -1,20 +1,19 @@
 """Whether length, focus and avoid do what they are asked, each beside an unsteered control."""
 
 import re
-from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
 import tyro
 
-from attaware_jax import Summarizer, Summary
+from attaware_jax import Summary
+from decode.headline import PREDICTOR
 from decode.scores import Scores
-from decode.setup import Pair, Setup
+from decode.setup import Setup, identify
 
 ROWS, LENGTHS = 64, (30, 60, 100)
-LONG_CHARACTERS, LONG_LENGTH = 23_000, 150
-LONG = {"long, in windows": {"windows": True}, "long, cut": {}}
+OTHER_UNITS = {"words": 50, "sentences": 2}
 PRESENT = 0.3  # A sentence is in a summary that has this share of the word pairs that only it has.
 _SENTENCE = re.compile(
     r"""\S.*?(?:(?<!\b[A-Z])(?<!\bMr)(?<!\bMrs)(?<!\bDr)[.!?]['"’”]?(?=\s)|$)""", re.S
@@ -47,18 +46,6 @@ def pick(control: Summary, row: int) -> dict[str, Span | None]:
     }
 
 
-def long_document(summarizer: Summarizer, scores: Scores, pairs: Sequence[Pair]) -> None:
-    """Articles joined into about 5,000 tokens. Does their last fifth reach the summary?"""
-    text = "\n\n".join(pair.document for pair in pairs)[:LONG_CHARACTERS]
-    border = len(text) * 4 // 5
-    only_late = word_pairs(text[border:]) - word_pairs(text[:border])
-    for name in scores.lacking(LONG, [0]):
-        summary = summarizer.summarize(text, length=LONG_LENGTH, **LONG[name])
-        late = len(only_late & word_pairs(summary.text))
-        scores.note(name, 0, read=len(summary.source_tokens), tokens=len(summary.tokens), late=late)
-        scores.save()
-
-
 def main(
     split: tyro.conf.Positional[Literal["validation", "test"]],
     setup: tyro.conf.OmitArgPrefixes[Setup],
@@ -69,7 +56,10 @@ def main(
         systems[f"length {length}"] = {"length": length}
         bounds = {"min_length": round(0.85 * length), "max_length": round(1.15 * length) + 1}
         systems[f"beam {length}"] = {"method": "beam"} | bounds
-    summarizer, scores = setup.summarizer(), Scores(setup.results, f"steering-{split}")
+    for unit, length in OTHER_UNITS.items():
+        systems[f"length {length} {unit}"] = {"length": length, "length_unit": unit}
+    summarizer, scores = setup.summarizer(None), Scores(setup.results, f"steering-{split}")
+    scores.pin("default predictor", identify(setup.predictor or PREDICTOR))
     pairs = setup.pairs("cnn_dailymail", split, ROWS)
     for rows, chunk in scores.chunks(setup, pairs, ["control"]):
         encoded = summarizer.encode([pair.document for pair in chunk])
@@ -84,13 +74,15 @@ def main(
                     () if name == "control" else control.unsupported
                 )
                 scores.note(name, row, whole=bool(WHOLE.search(summary.text)), invents=bool(added))
+                if summary.length_asked:
+                    miss = abs(summary.length_reached / summary.length_asked - 1)
+                    scores.note(name, row, miss=100 * miss)
                 if span := spans.get(name):
                     scores.note(name, row, presence=100 * presence(summary, span))
                 if show:
                     print(
                         f"{row} {name}: {summary}", span and f"<< {summary.document[slice(*span)]}"
                     )
-    long_document(summarizer, scores, pairs)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Scores the verifier on labelled sentences, and fits and cross-validates its calibration.
 
---data holds the sets that docs/citations.md lists.
+--data holds the sets that docs/results.md lists.
 """
 
 import json

@@ -7,10 +7,11 @@ from typing import Literal
 
 import tyro
 
-from decode import entailment, safeguards, selection
+from decode import entailment, selection
 from decode.report import compare, interval, print_table
 from decode.scores import Scores
 from decode.setup import Pair, Setup
+from train.news import TUNING_ROWS
 
 Part = Literal["news", "qmsum", "texts"]
 
@@ -23,7 +24,7 @@ def _documents(setup: Setup, part: Part, texts: Path) -> tuple[list[Pair], list[
         rows = selection.questions(setup, "validation")
         return [Pair(r["document"], r["references"][0]) for r in rows], [r["query"] for r in rows]
     if part == "news":
-        pairs = safeguards.unseen(setup)
+        pairs = setup.pairs("cnn_dailymail", "validation", TUNING_ROWS)
     else:
         paths = sorted(each for each in texts.iterdir() if each.suffix in (".txt", ".md"))
         pairs = [Pair(*[each.read_text(encoding="utf-8")] * 2) for each in paths[: setup.limit]]

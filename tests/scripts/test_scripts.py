@@ -11,7 +11,6 @@ from attaware_jax import Predictor, Summarizer, __version__, load
 from benchmarks.processes import converse
 from decode import (
     baselines,
-    beyond,
     budgets,
     chat,
     citations,
@@ -19,11 +18,8 @@ from decode import (
     entailment,
     headline,
     networks,
-    oracle,
     paper,
-    precisions,
     report,
-    safeguards,
     selection,
     steering,
     support,
@@ -56,30 +52,28 @@ def data(tmp_path_factory):
     return folder
 
 
+@warned.of("")
 def test_the_experiments_run_resume_and_report(
     data, model, predictor, summarizer, tmp_path, monkeypatch, capsys
 ):
     setup = Setup(data, tmp_path / "results", model=str(model), predictor=str(predictor))
     styles.main(tmp_path / "styles", data=data, model=str(model), init=str(predictor))
     monkeypatch.setattr(steering, "LENGTHS", (12,))
-    monkeypatch.setattr(steering, "LONG_LENGTH", 40)
+    monkeypatch.setattr(steering, "OTHER_UNITS", {"words": 3})
     monkeypatch.setattr(paper, "BEAM_SIZES", (1,))
-    monkeypatch.setattr(beyond, "TEST_ROWS", range(2, 4))
     monkeypatch.setattr(timing, "ROUNDS", 1)
-    monkeypatch.setattr(beyond, "TESTED", dict(list(beyond.TESTED.items())[:3]))
+    monkeypatch.delitem(headline.TIMED, "consensus")
     steps = [
         lambda: baselines.main(setup),
         lambda: paper.main(setup),
         lambda: domains.main(setup, tmp_path / "styles"),
-        lambda: beyond.main("test", setup),
-        lambda: beyond.main("time", setup),
+        lambda: headline.main("time", setup),
         lambda: steering.main("validation", setup),
-        lambda: precisions.main(setup, ("int8",)),
     ]
     for step in steps:
         step()
     documents = [document for document, _ in texts.pairs(4, seed=3)]
-    found = Scores(setup.results, "cnn_dailymail-test")
+    found = Scores(setup.results, paper.NAME)
     lengths = [len(each.tokens) for each in summarizer.summarize(documents, **PLAIN)]
     assert [line["tokens"] for line in found.lines["attention"].values()] == lengths
 
@@ -91,22 +85,19 @@ def test_the_experiments_run_resume_and_report(
         found.pin("system attention", {"beta": 1})
     report.main(setup.results, tmp_path / "figures")
     printed = capsys.readouterr().out
-    for name in ("CTRL", "shuffled", "consensus", "adapted on 200", "long, in windows", "int8"):
+    for name in ("CTRL", "shuffled", "default", "adapted on 200", "length 3 words"):
         assert f"| {name} |" in printed
-    assert len(list((tmp_path / "figures").glob("*.png"))) == 5
+    assert len(list((tmp_path / "figures").glob("*.png"))) == 4
 
 
 @warned.of("")
-def test_the_headline_is_what_a_plain_call_gives(
-    data, model, predictor, summarizer, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(beyond, "TEST_ROWS", range(2, 4))
+def test_the_headline_is_what_a_plain_call_gives(data, model, predictor, summarizer, tmp_path):
     headline.main("test", Setup(data, tmp_path, model=str(model), predictor=str(predictor)))
-    lines = Scores(tmp_path, paper.TEST).lines
+    lines = Scores(tmp_path, headline.NAME).lines
     summaries = summarizer.summarize([document for document, _ in texts.pairs(4, seed=3)])
     lengths = [len(each.tokens) for each in summaries]
     assert [line["tokens"] for line in lines[headline.DEFAULT].values()] == lengths
-    assert list(lines[headline.CONSENSUS]) == [2, 3]
+    assert lines.keys() == headline.SYSTEMS.keys()
 
 
 def test_gains_are_weighted_to_the_splits_own_mix(tmp_path, capsys):
@@ -161,21 +152,13 @@ def test_citations_and_support_are_measured(model, tmp_path, monkeypatch, capsys
 
 
 @warned.of("")
-def test_safeguards_are_measured(data, model, predictor, tmp_path, monkeypatch, capsys):
+def test_the_supported_method_is_measured(data, model, predictor, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(entailment, "mnli", lambda: lambda premise, sentence: 0.25)
-    monkeypatch.setattr(safeguards, "LENGTHS", {"words": (3,), "sentences": (1,)})
     setup = Setup(data, tmp_path, model=str(model), predictor=str(predictor))
-    safeguards.main(setup)
-    printed = capsys.readouterr().out
-    for words in ("| 25.0 [25.0, 25.0] |", "| 3 words, 0."):
-        assert words in printed
     supported.main(setup, ["news"])
     assert "| not entailed | attention | supported |" in capsys.readouterr().out
     for line in Scores(tmp_path / "supported", "news").lines["supported"].values():
         assert line["failed"] == line["sentences"] > 0
-    monkeypatch.setattr(Summarizer, "from_pretrained", None)
-    safeguards.main(setup)
-    assert capsys.readouterr().out == printed
 
 
 @warned.of("")
@@ -202,14 +185,6 @@ def test_selection_is_measured(data, model, predictor, tmp_path, capsys):
     assert selection.marked_share([(0, 10), (20, 30)], [(5, 22)]) == 35
 
 
-def test_a_mixed_budget_takes_only_the_named_parts_from_the_oracle():
-    budgets = np.array([1.0, 3, 2, 2]), np.array([6.0, 6, 1, 3]), np.array([0, 0, 1, 1])
-    expected = {"length": [2, 6, 4, 4], "sentences": [1.5, 4.5, 1, 1], "within": [2, 2, 1, 3]}
-    for part, values in expected.items():
-        np.testing.assert_allclose(oracle.mixed(*budgets, [part]), values)
-    np.testing.assert_allclose(oracle.mixed(*budgets, expected), budgets[1])
-
-
 @warned.of("")
 def test_the_papers_network_is_trained_and_scored(data, model, predictor, tmp_path):
     folder = tmp_path / "paper"
@@ -221,13 +196,6 @@ def test_the_papers_network_is_trained_and_scored(data, model, predictor, tmp_pa
     lengths = [line["tokens"] for line in lines[networks.PAPER].values()]
     assert lengths == [len(each.tokens) for each in found]
     assert lines[networks.PAPER] != lines["attention"]
-
-
-def test_the_oracle_is_taken_apart(data, model, predictor, tmp_path):
-    oracle.main(Setup(data, tmp_path, model=str(model), predictor=str(predictor)))
-    scores = Scores(tmp_path, "oracle")
-    assert scores.mean(oracle.BEST) >= scores.mean("predicted")
-    assert len(scores.lines) == 7
 
 
 @warned.of("")
