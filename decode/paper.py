@@ -8,7 +8,6 @@ import tyro
 
 from attaware_jax import Summarizer, Summary, evaluate
 from attaware_jax.plots import first_departure
-from decode.baselines import SAME
 from decode.scores import Scores
 from decode.setup import PLAIN, Pair, Setup, with_methods
 
@@ -17,6 +16,8 @@ BEAM_SIZES = (1, 2, 8)
 SWEPT = {"beam": {"method": "beam"}, "attention": {}, "oracle": {"budget": "oracle"}}
 NOISE, WRONG_LENGTHS = (0.5, 1, 2), (0.5, 1.5)
 TABLE: dict[str, dict[str, Any]] = {
+    "beam": {"method": "beam"},
+    "attention": {},
     "attention, γ = 0": {"gamma": 0},
     "paper preset": {"preset": "paper"},
     "oracle, abbreviated": {"method": "abbreviated", "budget": "oracle", "beta": 100, "gamma": 1},
@@ -45,10 +46,6 @@ class PaperScores(Scores):
         if {"attention", "beam"} <= found.keys():
             for row, ours, theirs in zip(rows, found["attention"], found["beam"], strict=True):
                 self.note("attention", row, departure=first_departure(ours, theirs) or 0)
-
-
-def headline_systems(tuned: dict[str, Any]) -> dict[str, Any]:
-    return {"beam": {"method": "beam"}, SAME: tuned[SAME], "attention": {}}
 
 
 def corruptions(budget: np.ndarray, row: int) -> dict[str, np.ndarray]:
@@ -88,7 +85,7 @@ def figures(setup: Setup, summarizer: Summarizer, scores: Scores, pairs: Sequenc
 def main(setup: tyro.conf.OmitArgPrefixes[Setup]) -> None:
     tuned, summarizer = setup.settings()["cnn_dailymail"], setup.summarizer()
     pairs = setup.pairs("cnn_dailymail", "test", TABLE_ROWS)
-    scores, table = PaperScores(setup.results, NAME), headline_systems(tuned) | tuned | TABLE
+    scores, table = PaperScores(setup.results, NAME), tuned | TABLE
     if setup.predictor:  # Another model has no shipped styles.
         table["XSum style"] = TABLE["XSum style"] | {"style": setup.predictor}
     scores.run(setup, summarizer, pairs, table)

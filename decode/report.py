@@ -8,7 +8,7 @@ import numpy as np
 import tyro
 from scipy import stats
 
-from attaware_jax import plots
+from attaware_jax import Evaluation, plots
 from decode import headline, paper, steering, timing
 from decode.baselines import OTHERS, SAME
 from decode.scores import Scores
@@ -104,7 +104,7 @@ def paper_results(scores: Scores, figures: Path) -> None:
     for baseline in ("beam", SAME):
         weighted(scores, [baseline, "attention"])
     corrupted = list(paper.corruptions(np.ones(1), 0))
-    table = [*three, *OTHERS, *paper.TABLE]
+    table = list(dict.fromkeys([*three, *OTHERS, *paper.TABLE]))
     compare(scores, table, ("novel_words", *EXTRA))
     if "oracle" in scores.lines:
         oracle = scores.evaluation(["oracle"])
@@ -151,18 +151,25 @@ def steering_results(scores: Scores) -> None:
     def column(system: str, metric: str) -> list[float]:
         return [line[metric] for line in scores.lines[system].values() if metric in line]
 
+    def length_row(asked: int, name: str, found: Evaluation) -> list[Any]:
+        shares = (share(column(name, metric)) for metric in ("whole", "invents"))
+        return [
+            asked,
+            name,
+            interval(found.mean(name, "miss")),
+            *shares,
+            f"{scores.mean(name):.1f}",
+        ]
+
     rows = []
     for length in steering.LENGTHS:
         for name in (f"length {length}", f"beam {length}", "control"):
             found = scores.evaluation([name])
             found.scores[name]["miss"] = 100 * np.abs(found.scores[name]["tokens"] / length - 1)
-            miss = interval(found.mean(name, "miss"))
-            shares = (share(column(name, metric)) for metric in ("whole", "invents"))
-            rows.append([length, name, miss, *shares, f"{scores.mean(name):.1f}"])
+            rows.append(length_row(length, name, found))
     for unit, length in steering.OTHER_UNITS.items():
-        miss = interval(scores.evaluation([name := f"length {length} {unit}"]).mean(name, "miss"))
-        shares = (share(column(name, metric)) for metric in ("whole", "invents"))
-        rows.append([length, name, miss, *shares, f"{scores.mean(name):.1f}"])
+        name = f"length {length} {unit}"
+        rows.append(length_row(length, name, scores.evaluation([name])))
     print_table(["asked", "system", "miss, %", "whole sentence", "unsupported", "ROUGE-1"], rows)
     rows = []
     for name in ("focus", "avoid"):
