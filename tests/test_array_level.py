@@ -10,6 +10,8 @@ import pytest
 from flax import nnx
 
 import attaware_jax as aa
+from attaware_jax.budgets.losses import overlap
+from attaware_jax.budgets.networks import calibrate
 from attaware_jax.search import AttentionAware, beam_search
 from tests.plain import PLAIN
 from tests.random_bart import EOS
@@ -69,9 +71,23 @@ def test_vmap_over_beta_equals_a_loop(bart, tokenizer, trained):
         np.testing.assert_allclose(found.score, expected.score, rtol=1e-4)
 
 
-def test_the_papers_network_is_calibrated_to_the_mean_budget_of_a_token(bart, source, oracle):
+def test_the_papers_network_is_calibrated_to_the_oracles_total(bart, source, oracle):
     budget = aa.Predictor.new(bart, "paper").calibrate(bart, source, oracle)(bart, source)
-    np.testing.assert_allclose(budget, source.mask * oracle.sum() / source.mask.sum(), rtol=1e-5)
+    np.testing.assert_allclose(budget.sum(), oracle.sum(), rtol=1e-3)
+
+
+def test_calibration_finds_a_budget_that_one_feature_of_the_states_explains(bart):
+    random, network = np.random.RandomState(0), aa.Predictor.new(bart, "paper").network
+
+    def batch():
+        states = random.standard_normal((100, 60, bart.config.width)).astype(np.float32)
+        mask = np.ones((100, 60), bool)
+        return aa.Features(5 + states / 10, states[..., :2], mask), np.exp(states[..., 0])
+
+    calibrate(network, *batch())
+    features, oracle = batch()
+    assert overlap(features.mask, oracle).mean() < 0.7
+    assert overlap(network(features), oracle).mean() > 0.85  # The norms blur so few features.
 
 
 def test_nnx_and_optax_lower_the_loss_and_the_result_can_be_saved(bart, source, oracle, tmp_path):

@@ -18,7 +18,13 @@ LONGEST_CNN_STORY = 3000  # In characters. Short ones cost the encoder half as m
 RECIPES: dict[str, dict[str, Any]] = {
     "news": {"preset": "small"},
     "news2": {"preset": "ranking"},
-    "paper": {"preset": "paper", "epochs": 8, "checkpoint_every": 42},  # The small one's epochs.
+    "paper": {  # For a CPU. `train.paper` has the paper's own schedule.
+        "preset": "paper",
+        "batch_size": 4,
+        "epochs": 3,
+        "learning_rate": 1e-4,
+        "checkpoint_every": 225,
+    },
 }
 
 

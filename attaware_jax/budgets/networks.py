@@ -173,11 +173,30 @@ class PaperNetwork(nnx.Module):
         x = self.second(self.first(x, features.mask), features.mask)
         return jnp.exp(jnp.where(features.mask, self.output(x)[..., 0], -jnp.inf))
 
-    def flatten(self, level: float) -> None:
-        """Give every token `level`. From a random output, the first updates drive all of them
-        so far down that exp passes no gradient back."""
-        self.output.kernel[...] = jnp.zeros_like(self.output.kernel[...])
-        self.output.bias = nnx.Param(jnp.full(1, np.log(level), jnp.float32))
+    def start_as_regression(
+        self, states: Float[np.ndarray, "token width"], budget: Float[np.ndarray, " token"]
+    ) -> None:
+        """Make the layers pass centred states on, and fit the output unit to their log budgets.
+
+        From a random output, the first updates drive every budget so far down that exp passes no
+        gradient back. From a flat one, hundreds of steps go into what this finds at once.
+        """
+        mean = states.mean(axis=0)
+        self.positions[...] = jnp.broadcast_to(-mean, self.positions.shape)
+        for layer in (self.first, self.second):
+            for branch in (layer.attention.out, layer.shrink):
+                branch.kernel[...] = jnp.zeros_like(branch.kernel[...])
+        x = np.asarray(jax.nn.standardize(states - mean))  # All that the layers now do.
+        centred, target = x - x.mean(axis=0), np.log(budget + budget.mean() / 100)
+        kernel = np.linalg.solve(
+            centred.T @ centred + _RIDGE * np.eye(len(mean)), centred.T @ target
+        ).astype(np.float32)
+        self.output.kernel[...] = jnp.asarray(kernel[:, None])
+        bias = np.log(budget.sum() / np.exp(x @ kernel).sum())
+        self.output.bias = nnx.Param(jnp.full(1, bias, jnp.float32))
+
+
+_RIDGE = 250  # In tokens: a batch much smaller than this gives a nearly flat budget.
 
 
 class _PostNormLayer(nnx.Module):
@@ -211,22 +230,22 @@ def forecast(network: Any, features: Features) -> Forecast:
 def calibrate(
     network: nnx.Module,
     features: Features,
-    lengths: Float[np.ndarray, " document"],
+    oracle: Float[np.ndarray, "document source"],
     keep_scale: bool = False,
 ) -> None:
-    """Standardise the states, and scale the predicted length to `lengths`."""
-    if isinstance(network, PaperNetwork):
-        network.flatten(float(np.sum(lengths) / np.sum(features.mask)))
-    if not isinstance(network, SmallNetwork):
+    """Standardise the states, and scale the predicted lengths to the oracle's."""
+    if not isinstance(network, PaperNetwork | SmallNetwork):
         return
     features = jax.device_get(features)
+    states = features.states[features.mask]
+    if isinstance(network, PaperNetwork):
+        return network.start_as_regression(states.astype(np.float32), oracle[features.mask])
     if not keep_scale:
-        states = features.states[features.mask]
         network.state_mean[...] = jnp.asarray(states.mean(axis=0, dtype=np.float32))
         network.state_scale[...] = jnp.asarray(states.std(axis=0, dtype=np.float32) + 1e-6)
     rows = (Features(*(array[None] for array in row)) for row in zip(*features, strict=True))
     predicted = np.array([np.asarray(predict(network, row)).sum() for row in rows])
-    network.typical_length[...] *= np.median(np.asarray(lengths) / predicted)
+    network.typical_length[...] *= np.median(oracle.sum(axis=-1) / predicted)
 
 
 def tensors(network: nnx.Module) -> dict[str, np.ndarray]:

@@ -156,7 +156,7 @@ class Predictor(nnx.Module):
     def calibrate(
         self, model: Model, source: Encoded, oracle: Float[ArrayLike, "document source"]
     ) -> "Predictor":
-        """Before training, fit a preset's network to the scale of one batch.
+        """Before training, fit a preset's network to one batch.
 
         Without it, the small one learns slowly and the paper's may learn nothing. It works in
         place, outside `jit`, and returns the predictor. Your own network stays as it is.
@@ -164,7 +164,7 @@ class Predictor(nnx.Module):
         Example:
             >>> untrained = aa.Predictor.new(model).calibrate(model, source, oracle)
         """
-        networks.calibrate(self.network, Features.of(model, source), np.sum(oracle, axis=-1))
+        networks.calibrate(self.network, Features.of(model, source), np.asarray(oracle))
         return self
 
     def save(self, folder: str | Path) -> None:

@@ -131,10 +131,7 @@ def _best(run: RunFolder) -> dict[str, Any]:
 
 
 def _calibrate(network: nnx.Module, examples: list[Example], is_adapting: bool) -> None:
-    states, opening, budgets = zip(*examples, strict=True)
-    sizes = [len(budget) for budget in budgets]
-    arrays: Any = (
-        *(pad_stack(each, max(sizes)) for each in (states, opening)),
-        length_mask(sizes, max(sizes)),
-    )
-    calibrate(network, Features(*arrays), np.array([each.sum() for each in budgets]), is_adapting)
+    sizes = [len(example.budget) for example in examples]
+    states, opening, oracle = (pad_stack(each, max(sizes)) for each in zip(*examples, strict=True))
+    arrays: Any = states, opening, length_mask(sizes, max(sizes))
+    calibrate(network, Features(*arrays), oracle, is_adapting)
