@@ -30,7 +30,7 @@ CONTROL = "beam at the budget's length"
 
 
 def _scores(setup: Setup, name: str) -> Scores:
-    return Scores(setup.results / "chat", name)
+    return Scores(setup.results / "chat", name, PREDICTOR)
 
 
 def same_length(setup: Setup) -> dict[str, Any]:

@@ -1,29 +1,26 @@
-"""The paper's network beside the small one, on the tuning articles."""
+"""The paper's network with the paper's search, beside beam search, on the test articles."""
 
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import tyro
 
-from decode.baselines import ROWS
-from decode.report import EXTRA, compare
-from decode.scores import Scores
+from decode.paper import PaperScores
 from decode.setup import Setup
 
-PAPER = "the paper's network"
+NAME, ROWS = "paper-network", 1000
+SYSTEMS: dict[str, dict[str, Any]] = {
+    "beam": {"method": "beam"},
+    "paper preset": {"preset": "paper"},
+}
 
 
 def main(setup: tyro.conf.OmitArgPrefixes[Setup], trained: Path) -> None:
     """`trained` is the output of `python -m train.news --recipe paper`."""
-    systems = {
-        "beam": {"method": "beam"},
-        "attention": {},
-        PAPER: {"style": str(trained), "beta": 12, "gamma": 1},
-    }
-    scores = Scores(setup.results, "cnn_dailymail-validation")
-    pairs = setup.pairs("cnn_dailymail", "validation", ROWS["cnn_dailymail"])
-    scores.run(setup, setup.summarizer(), pairs, systems)
-    compare(scores, list(systems), EXTRA)
-    compare(scores, ["attention", PAPER])
+    setup = replace(setup, predictor=str(trained))
+    pairs = setup.pairs("cnn_dailymail", "test", ROWS)
+    PaperScores(setup.results, NAME).run(setup, setup.summarizer(), pairs, SYSTEMS)
 
 
 if __name__ == "__main__":

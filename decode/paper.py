@@ -35,7 +35,7 @@ class PaperScores(Scores):
         self, rows: Sequence[int], pairs: Sequence[Pair], found: Mapping[str, Sequence[Summary]]
     ) -> None:
         super().add(rows, pairs, found)
-        for name in found.keys() & {"attention", "oracle", "default"}:
+        for name in found.keys() & {"attention", "oracle", "default", "paper preset"}:
             for row, pair, summary in zip(rows, pairs, found[name], strict=True):
                 self.note(name, row, budget=np.sum(summary.budget), cnn=pair.is_cnn)
         if "oracle" in found:

@@ -8,8 +8,8 @@ import numpy as np
 import tyro
 from scipy import stats
 
-from attaware_jax import Evaluation, plots
-from decode import headline, paper, steering, timing
+from attaware_jax import plots
+from decode import headline, networks, paper, steering
 from decode.baselines import OTHERS, SAME
 from decode.scores import Scores
 from decode.setup import FIGURES, RESULTS
@@ -134,14 +134,6 @@ def paper_results(scores: Scores, figures: Path) -> None:
         plots.curves(curves, "beam size").figure.savefig(figures / "beam-sizes.png")
 
 
-def timing_results(times: Scores) -> None:
-    rows = []
-    for name, rounds in times.lines.items():
-        seconds = [line["seconds"] for line in rounds.values()]
-        rows.append([name, f"{np.mean(seconds):.2f}", f"{min(seconds):.2f} to {max(seconds):.2f}"])
-    print_table(["system", "seconds an article", "range over the rounds"], rows)
-
-
 def share(hits: Sequence[Any]) -> str:
     low, high = stats.binomtest(int(sum(hits)), len(hits)).proportion_ci(method="wilson")
     return f"{sum(hits):.0f} of {len(hits)} [{low:.0%}, {high:.0%}]"
@@ -151,25 +143,20 @@ def steering_results(scores: Scores) -> None:
     def column(system: str, metric: str) -> list[float]:
         return [line[metric] for line in scores.lines[system].values() if metric in line]
 
-    def length_row(asked: int, name: str, found: Evaluation) -> list[Any]:
+    def length_row(asked: int, unit: str, name: str) -> list[Any]:
+        found = scores.evaluation([name])
+        found.scores[name]["miss"] = 100 * np.abs(found.scores[name][unit] / asked - 1)
         shares = (share(column(name, metric)) for metric in ("whole", "invents"))
-        return [
-            asked,
-            name,
-            interval(found.mean(name, "miss")),
-            *shares,
-            f"{scores.mean(name):.1f}",
-        ]
+        miss = interval(found.mean(name, "miss"))
+        return [asked, name, miss, *shares, f"{scores.mean(name):.1f}"]
 
-    rows = []
-    for length in steering.LENGTHS:
-        for name in (f"length {length}", f"beam {length}", "control"):
-            found = scores.evaluation([name])
-            found.scores[name]["miss"] = 100 * np.abs(found.scores[name]["tokens"] / length - 1)
-            rows.append(length_row(length, name, found))
+    rows = [
+        length_row(length, "tokens", name)
+        for length in steering.LENGTHS
+        for name in (f"length {length}", f"beam {length}", "control")
+    ]
     for unit, length in steering.OTHER_UNITS.items():
-        name = f"length {length} {unit}"
-        rows.append(length_row(length, name, scores.evaluation([name])))
+        rows.append(length_row(length, unit, f"length {length} {unit}"))
     print_table(["asked", "system", "miss, %", "whole sentence", "unsupported", "ROUGE-1"], rows)
     rows = []
     for name in ("focus", "avoid"):
@@ -192,8 +179,9 @@ def main(results: Path = RESULTS, figures: Path = FIGURES) -> None:
             headline_results(scores)
         elif path.stem == paper.NAME:
             paper_results(scores, figures)
-        elif path.stem == timing.TIMES:
-            timing_results(scores)
+        elif path.stem == networks.NAME:
+            weighted(scores, list(networks.SYSTEMS))
+            compare(scores, list(networks.SYSTEMS), EXTRA)
         elif path.stem.startswith("steering"):
             steering_results(scores)
         else:

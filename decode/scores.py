@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from attaware_jax import METHODS, Evaluation, Method, Summarizer, Summary, __version__, evaluate
-from decode.setup import PLAIN, Pair, Setup, identify, with_methods
+from decode.setup import PLAIN, PLAIN_PREDICTOR, Pair, Setup, identify, with_methods
 
 Systems = Mapping[str, Mapping[str, Any]]
 
@@ -23,7 +23,9 @@ _METRICS = ("rouge1", "rouge2", "rougeLsum", "rouge1_precision", "rouge1_recall"
 class Scores:
     """NAME.csv has a line for each system and row. NAME.json says what made them."""
 
-    def __init__(self, folder: Path, name: str) -> None:
+    def __init__(self, folder: Path, name: str, predictor: str = PLAIN_PREDICTOR) -> None:
+        """`predictor` is the one that the experiment uses unless --predictor names another."""
+        self._predictor = predictor
         self._path, self._record_path = folder / f"{name}.csv", folder / f"{name}.json"
         self.lines: dict[str, dict[int, dict[str, float]]] = {}
         self.record: dict[str, Any] = {"format": "attaware-scores", "version": FORMAT_VERSION}
@@ -48,7 +50,7 @@ class Scores:
     ) -> Iterator[tuple[list[int], list[Pair]]]:
         """The rows that some system still lacks, a chunk at a time. Saves after each."""
         self.pin("model", [setup.model, setup.precision])
-        self.pin("predictor", identify(setup.predictor or "news"))
+        self.pin("predictor", identify(setup.predictor or self._predictor))
         self.pin("first article", hashlib.sha256(pairs[0].document.encode()).hexdigest()[:16])
         missing = [row for row in range(first, len(pairs)) if self.lacking(systems, [row])]
         for start in range(0, len(missing), _CHUNK):

@@ -11,7 +11,7 @@ from attaware_jax import Collection, Summarizer, __version__
 from attaware_jax.selection import About, Document
 from decode.report import compare, interval, print_table, share
 from decode.scores import Scores
-from decode.setup import Pair, Setup
+from decode.setup import DEFAULT_PREDICTOR, Pair, Setup
 
 Part = Literal["scisummnet", "multi_news", "qmsum"]
 Load = Callable[[], Summarizer]
@@ -19,7 +19,7 @@ Load = Callable[[], Summarizer]
 
 def long_documents(setup: Setup, load: Load, name: str, split: str, length: int) -> None:
     """The rows that outrun a window. Several stories are a `Collection`."""
-    scores = Scores(setup.results / "selection", f"{name}-{split}")
+    scores = Scores(setup.results / "selection", f"{name}-{split}", DEFAULT_PREDICTOR)
     scores.pin("length", length)
     rows = setup.rows(name, split)
     every = (
@@ -56,7 +56,8 @@ def marked_share(read: Sequence[Any], marked: Sequence[Any]) -> float:
 
 
 def meetings(setup: Setup, load: Load, split: str) -> None:
-    scores, table = Scores(setup.results / "selection", f"qmsum-{split}"), questions(setup, split)
+    scores = Scores(setup.results / "selection", f"qmsum-{split}", DEFAULT_PREDICTOR)
+    table = questions(setup, split)
     pairs = [Pair(row["document"], row["references"][0]) for row in table]
     for numbers, chunk in scores.chunks(setup, pairs, [__version__]):
         asked = [table[number]["query"] for number in numbers]

@@ -10,7 +10,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from attaware_jax import METHODS, AttawareWarning, Method, Summarizer, ranking
+from attaware_jax import METHODS, AttawareWarning, Method, Summarizer
+from attaware_jax.methods.table import as_in_the_paper
 
 RESULTS = Path(__file__).parent / "results"
 FIGURES = Path(__file__).parents[1] / "docs" / "figures"
@@ -21,6 +22,9 @@ HUB = {
     "scitldr": ("allenai/scitldr", "Abstract", "source", "target"),
 }
 CONVERTED = "refs/convert/parquet"  # The hub's copy of a set with a script, which datasets refuses.
+
+# The default has word rates for its ranker, which the paper's tables do without.
+DEFAULT_PREDICTOR, PLAIN_PREDICTOR = "news2", "news"
 
 Precision = Literal["float32", "bfloat16", "float16", "int8"]
 
@@ -35,8 +39,7 @@ class Pair(NamedTuple):
 
 
 # The paper's search, with tuned weights and trigram blocking.
-_OURS = ("normalises", "length_rule", "blocks_words", "repairs", "concludes", "windows")
-_PLAIN = replace(METHODS["attention"], ranker=ranking.SearchScore(), **dict.fromkeys(_OURS, False))
+_PLAIN = replace(as_in_the_paper(METHODS["attention"]), windows=False)
 PLAIN = {**METHODS, "attention": _PLAIN}
 
 
@@ -63,7 +66,7 @@ class Setup:
     predictor: str | None = None
     precision: Precision = "float32"
 
-    def summarizer(self, style: str | None = "news") -> Summarizer:
+    def summarizer(self, style: str | None = PLAIN_PREDICTOR) -> Summarizer:
         """`style` is the predictor for bart-large-cnn, unless --predictor names one."""
         warnings.simplefilter("ignore", AttawareWarning)  # Many articles are cut, as in the paper.
         predictor = self.predictor or (style if self.model == Setup.model else None)

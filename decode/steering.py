@@ -8,9 +8,8 @@ import numpy as np
 import tyro
 
 from attaware_jax import Summary
-from decode.headline import PREDICTOR
 from decode.scores import Scores
-from decode.setup import Setup, identify
+from decode.setup import DEFAULT_PREDICTOR, Setup
 
 ROWS, LENGTHS = 64, (30, 60, 100)
 OTHER_UNITS = {"words": 50, "sentences": 2}
@@ -58,8 +57,8 @@ def main(
         systems[f"beam {length}"] = {"method": "beam"} | bounds
     for unit, length in OTHER_UNITS.items():
         systems[f"length {length} {unit}"] = {"length": length, "length_unit": unit}
-    summarizer, scores = setup.summarizer(None), Scores(setup.results, f"steering-{split}")
-    scores.pin("default predictor", identify(setup.predictor or PREDICTOR))
+    summarizer = setup.summarizer(None)
+    scores = Scores(setup.results, f"steering-{split}", DEFAULT_PREDICTOR)
     pairs = setup.pairs("cnn_dailymail", split, ROWS)
     for rows, chunk in scores.chunks(setup, pairs, ["control"]):
         encoded = summarizer.encode([pair.document for pair in chunk])
@@ -74,9 +73,8 @@ def main(
                     () if name == "control" else control.unsupported
                 )
                 scores.note(name, row, whole=bool(WHOLE.search(summary.text)), invents=bool(added))
-                if summary.length_asked:
-                    miss = abs(summary.length_reached / summary.length_asked - 1)
-                    scores.note(name, row, miss=100 * miss)
+                if (unit := summary.length_unit) in OTHER_UNITS:
+                    scores.note(name, row, **{unit: summary.length_reached})
                 if span := spans.get(name):
                     scores.note(name, row, presence=100 * presence(summary, span))
                 if show:

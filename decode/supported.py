@@ -10,7 +10,7 @@ import tyro
 from decode import entailment, selection
 from decode.report import compare, interval, print_table
 from decode.scores import Scores
-from decode.setup import Pair, Setup
+from decode.setup import DEFAULT_PREDICTOR, Pair, Setup
 from train.news import TUNING_ROWS
 
 Part = Literal["news", "qmsum", "texts"]
@@ -38,7 +38,7 @@ def main(
 ) -> None:
     load = cache(partial(setup.summarizer, None))
     for part in parts:
-        scores = Scores(setup.results / "supported", part)
+        scores = Scores(setup.results / "supported", part, DEFAULT_PREDICTOR)
         pairs, questions = _documents(setup, part, texts)
         for rows, chunk in scores.chunks(setup, pairs, _SYSTEMS):
             about = [questions[row] for row in rows]

@@ -54,18 +54,10 @@ def stand_ins(tmp_path_factory):
         yield
 
 
-@pytest.fixture(scope="module")
-def first_steps(stand_ins):
-    """The other pages go on from the first block of the page on summarising."""
-    names = {"__name__": __name__}
-    exec(blocks_of(ROOT / "docs" / "usage.md")[0], names)
-    return names
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
-def test_a_page_runs(page, first_steps):
-    names = {"__name__": __name__} if page.name in ("README.md", "jax.md") else dict(first_steps)
+def test_a_page_runs_on_its_own(page, stand_ins):
+    names = {"__name__": __name__}
     for number, block in enumerate(blocks_of(page), start=1):
         exec(compile(block, f"{page.name}, block {number}", "exec"), names)
 
@@ -83,10 +75,10 @@ def test_the_readmes_jax_example_gives_the_default_summary(stand_ins):
 
 
 @pytest.mark.slow
-def test_the_decoding_recipes(first_steps):
-    names = dict(first_steps, aa=attaware_jax, jnp=jnp)
+def test_the_decoding_recipes(stand_ins):
+    names = {"__name__": __name__, "jnp": jnp}
     for block in blocks_of(ROOT / "docs" / "extending.md"):
-        if "class ContextAware" in block or "fused" in block:
+        if any(mark in block for mark in ("from_pretrained", "class ContextAware", "fused")):
             exec(block, names)
     model, tokenizer, text = names["model"], names["summarizer"].tokenizer, names["text"]
 

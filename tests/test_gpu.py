@@ -8,7 +8,7 @@ from attaware_jax import Summarizer, train
 from tests import random_bart, texts, warned
 
 # Random weights talk nonsense.
-pytestmark = [pytest.mark.gpu, warned.of("")]
+pytestmark = [pytest.mark.gpu, warned.of_nonsense]
 
 
 @pytest.mark.parametrize(

@@ -8,3 +8,4 @@ def of(words):
 
 
 of_the_cap = of("hit the length cap")
+of_nonsense = of("(length cap|but the cap is|Not in the source|The length in|may invent facts)")

@@ -155,7 +155,7 @@ def resolve(
         budget = "samples"
     values: Any = checkpoint_settings(model.generation) | {"windows": False}
     if not method.from_checkpoint:
-        method = _as_in_the_paper(method) if is_paper else method
+        method = as_in_the_paper(method) if is_paper else method
         values = _own_settings(method, budget, model, getattr(predictor, "decoding", {}), is_paper)
     if budget == "samples" or ("ranker" in named and "samples" in named):
         values["samples"] = 8
@@ -199,7 +199,7 @@ def _own_settings(
     return chosen | {"ban_bos": True, "stopping": stopping, "windows": not is_paper}
 
 
-def _as_in_the_paper(method: Method) -> Method:
+def as_in_the_paper(method: Method) -> Method:
     ranker = ranking.Agreement() if method.samples_compete else ranking.SearchScore()
     ours = dict.fromkeys(
         ("normalises", "length_rule", "blocks_words", "repairs", "concludes"), False

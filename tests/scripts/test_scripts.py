@@ -24,7 +24,6 @@ from decode import (
     steering,
     support,
     supported,
-    timing,
 )
 from decode.scores import Scores
 from decode.setup import HUB, Setup, read_pairs
@@ -52,7 +51,7 @@ def data(tmp_path_factory):
     return folder
 
 
-@warned.of("")
+@warned.of_nonsense
 def test_the_experiments_run_resume_and_report(
     data, model, predictor, summarizer, tmp_path, monkeypatch, capsys
 ):
@@ -61,13 +60,11 @@ def test_the_experiments_run_resume_and_report(
     monkeypatch.setattr(steering, "LENGTHS", (12,))
     monkeypatch.setattr(steering, "OTHER_UNITS", {"words": 3})
     monkeypatch.setattr(paper, "BEAM_SIZES", (1,))
-    monkeypatch.setattr(timing, "ROUNDS", 1)
-    monkeypatch.delitem(headline.TIMED, "consensus")
     steps = [
         lambda: baselines.main(setup),
         lambda: paper.main(setup),
         lambda: domains.main(setup, tmp_path / "styles"),
-        lambda: headline.main("time", setup),
+        lambda: headline.main(setup),
         lambda: steering.main("validation", setup),
     ]
     for step in steps:
@@ -90,9 +87,9 @@ def test_the_experiments_run_resume_and_report(
     assert len(list((tmp_path / "figures").glob("*.png"))) == 4
 
 
-@warned.of("")
+@warned.of_nonsense
 def test_the_headline_is_what_a_plain_call_gives(data, model, predictor, summarizer, tmp_path):
-    headline.main("test", Setup(data, tmp_path, model=str(model), predictor=str(predictor)))
+    headline.main(Setup(data, tmp_path, model=str(model), predictor=str(predictor)))
     lines = Scores(tmp_path, headline.NAME).lines
     summaries = summarizer.summarize([document for document, _ in texts.pairs(4, seed=3)])
     lengths = [len(each.tokens) for each in summaries]
@@ -151,7 +148,7 @@ def test_citations_and_support_are_measured(model, tmp_path, monkeypatch, capsys
     assert capsys.readouterr().out == printed
 
 
-@warned.of("")
+@warned.of_nonsense
 def test_the_supported_method_is_measured(data, model, predictor, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(entailment, "mnli", lambda: lambda premise, sentence: 0.25)
     setup = Setup(data, tmp_path, model=str(model), predictor=str(predictor))
@@ -161,7 +158,7 @@ def test_the_supported_method_is_measured(data, model, predictor, tmp_path, monk
         assert line["failed"] == line["sentences"] > 0
 
 
-@warned.of("")
+@warned.of_nonsense
 def test_selection_is_measured(data, model, predictor, tmp_path, capsys):
     pairs = [(" ".join([document] * 3), summary) for document, summary in texts.pairs(4)]
     query = {"query": "Who won at Zot?", "references": ["Ann."], "spans": [[0, 40]]}
@@ -185,20 +182,20 @@ def test_selection_is_measured(data, model, predictor, tmp_path, capsys):
     assert selection.marked_share([(0, 10), (20, 30)], [(5, 22)]) == 35
 
 
-@warned.of("")
+@warned.of_nonsense
 def test_the_papers_network_is_trained_and_scored(data, model, predictor, tmp_path):
     folder = tmp_path / "paper"
     news.main(data, folder, model=str(model), recipe="paper")
     networks.main(Setup(data, tmp_path, model=str(model), predictor=str(predictor)), folder)
     summarizer = Summarizer.from_pretrained(model, predictor=folder, precision="float32")
-    found = summarizer.summarize([document for document, _ in texts.pairs(4, 1)], **PLAIN)
-    lines = Scores(tmp_path, "cnn_dailymail-validation").lines
-    lengths = [line["tokens"] for line in lines[networks.PAPER].values()]
-    assert lengths == [len(each.tokens) for each in found]
-    assert lines[networks.PAPER] != lines["attention"]
+    found = summarizer.summarize([document for document, _ in texts.pairs(4, 3)], preset="paper")
+    lines = Scores(tmp_path, networks.NAME).lines["paper preset"].values()
+    assert [line["tokens"] for line in lines] == [len(each.tokens) for each in found]
+    expected = [each.budget.sum() for each in found]
+    assert [line["budget"] for line in lines] == pytest.approx(expected, abs=0.01)
 
 
-@warned.of("")
+@warned.of_nonsense
 def test_a_chat_model_is_measured(data, chat_model, tmp_path, monkeypatch, capsys):
     for table in ("SYSTEMS", "RIVALS", "CONSENSUS"):
         monkeypatch.setattr(chat, table, {key: {"method": "beam"} for key in getattr(chat, table)})
