@@ -65,9 +65,7 @@ class About:
             )
 
     def __call__(self, document: Document) -> list[Span]:
-        topics = [each for each in _BETWEEN_TOPICS.split(self.question) if _terms(each)]
-        if "?" in self.question or max(len(each.split()) for each in topics) > _LONGEST_TOPIC:
-            topics = []
+        topics = self._topics()
         each = [] if topics else [self._answers(document, self.question)]
         for topic in topics:
             scores = _mentions(document, topic)
@@ -79,6 +77,24 @@ class About:
         if np.isfinite(np.delete(scores, headings)).any():
             scores[headings] = -np.inf
         return document.best(scores, repeats=True)
+
+    def mentions(self, document: Document) -> list[Span]:
+        """The first sentence to name each topic best; none for a question.
+
+        Example:
+            >>> aa.selection.About("fog").mentions(aa.selection.Document.of(tokenizer, "Fog fell."))
+            [(0, 9)]
+        """
+        each = np.array([_mentions(document, topic) for topic in self._topics()])
+        each = each.reshape(-1, len(document.sentences))
+        each[:, list(_headings(document))] = -np.inf
+        best = np.unique(each.argmax(axis=1)[np.isfinite(each).any(axis=1)])
+        return list(map(tuple, document.spans[best].tolist()))
+
+    def _topics(self) -> list[str]:
+        topics = [each for each in _BETWEEN_TOPICS.split(self.question) if _terms(each)]
+        is_long = max(len(each.split()) for each in topics) > _LONGEST_TOPIC
+        return [] if is_long or "?" in self.question else topics
 
     def _answers(self, document: Document, question: str) -> Scores:
         passages, scores = list(_passages(document)), np.full(len(document.sentences), -np.inf)

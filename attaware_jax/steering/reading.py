@@ -9,7 +9,7 @@ import numpy as np
 
 from attaware_jax.errors import AttawareError
 from attaware_jax.selection import About, Document, Salient, Selector
-from attaware_jax.steering.about import as_an_answer
+from attaware_jax.steering.about import answering
 from attaware_jax.steering.lengths import aim, in_tokens
 from attaware_jax.steering.request import Request
 from attaware_jax.steering.wishes import ALL_AVOIDED, NO_FOCUS_LEFT, steer, toward_the_latest
@@ -58,7 +58,9 @@ def parts_of(request: Request, steering: Mapping[str, Any]) -> list[Request]:
         if len(windows := Document.of(request.tokenizer, prose).windows()) > 1:
             return _in_parts([_reading(request, prose, spans) for spans in windows], steering)
     request = _reading(request, prose, chosen)
-    return [steer(as_an_answer(request) if isinstance(selector, About) else request, steering)]
+    if isinstance(selector, About):
+        return [answering(request, selector.mentions(document), steering)]
+    return [steer(request, steering)]
 
 
 def _selector(request: Request, steering: Mapping[str, Any]) -> Selector | None:

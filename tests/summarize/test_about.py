@@ -48,3 +48,24 @@ def test_with_nothing_on_the_topic_nothing_is_written(summarizer, options):
 def test_a_focus_is_read_beside_the_passages(summarizer):
     summary = summarizer.summarize(TEXT, about="school", focus="baker")
     assert [TEXT[start:end][:8] for start, end in summary.read] == ["A baker ", "The scho"]
+
+
+@pytest.mark.parametrize(
+    ("options", "focus"),
+    [
+        ({}, ["A baker sold the mill at dawn.", "The school won a prize in June."]),
+        ({"avoid": "baker", "avoid_strength": 0.5}, ["The school won a prize in June."]),
+        ({"focus": "divers"}, ["Two divers found a bell."]),
+        ({"method": "beam"}, []),
+    ],
+)
+@warned.of_nonsense
+def test_each_topics_sentence_is_the_focus_of_a_longer_passage(summarizer, options, focus):
+    seen = []
+
+    def ranker(hypotheses, context):
+        seen.extend(context.focus)
+        return [0] * len(hypotheses)
+
+    summarizer.summarize(TEXT, about="prizes and mills", ranker=ranker, **options)
+    assert sorted(set(seen)) == focus

@@ -177,6 +177,11 @@ class TestRealWeights:
             "",
         )
 
+    def test_every_topic_is_spoken_of(self, real):
+        article = Path(__file__).parents[2] / "examples" / "article.txt"
+        text = real.summarize(article, about="fishermen and turbines").text.lower()
+        assert ("fishermen" in text, "turbines" in text) == (True, True)
+
     def test_a_columnist_is_not_invented(self, real):
         column = (
             "(CNN)It should surprise no one that the ferry plan has collapsed. For years, leaders "
