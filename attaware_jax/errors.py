@@ -1,6 +1,7 @@
 """The one error and the one warning that the package raises on purpose."""
 
 import inspect
+import logging
 import re
 import warnings
 from collections import Counter
@@ -61,6 +62,17 @@ def quietly() -> Iterator[None]:
         yield
     finally:
         _is_quiet.reset(token)
+
+
+@contextmanager
+def needing_no_torch() -> Iterator[None]:
+    """Around an import of transformers, which would tell our users that no model is available."""
+    logger = logging.getLogger("transformers")
+    logger.addFilter(shown := lambda record: "PyTorch was not found" not in record.getMessage())
+    try:
+        yield
+    finally:
+        logger.removeFilter(shown)
 
 
 @contextmanager

@@ -11,6 +11,8 @@ from attaware_jax.errors import AttawareError
 from attaware_jax.migrations import migrated
 from attaware_jax.version import __version__
 
+_SHOWN = 40  # Characters of a value.
+
 
 def write_atomically(path: Path, content: bytes) -> None:
     """Leave either the old file or the whole new one, however the process ends."""
@@ -59,10 +61,22 @@ def differences(recorded: dict[str, Any], current: dict[str, Any]) -> str:
     """The recorded settings that have changed or are gone, in words."""
     current = json.loads(json.dumps(current))
     return "; ".join(
-        f"{name} was {str(value)[:40]} and is now {str(current.get(name, 'unknown'))[:40]}"
+        f"{name} {_change(value, current.get(name, 'unknown'))}"
         for name, value in recorded.items()
         if name not in current or current[name] != value
     )
+
+
+def _change(before: Any, now: Any) -> str:
+    """Of long values, the part where they begin to differ."""
+    old, new = str(before), str(now)
+    alike = next((i for i, each in enumerate(old) if each != new[i : i + 1]), len(old))
+    start = max(alike - _SHOWN // 4, 0) * (max(len(old), len(new)) > _SHOWN)
+    old, new = (
+        "…" * (start > 0) + each[start : start + _SHOWN] + "…" * (len(each) > start + _SHOWN)
+        for each in (old, new)
+    )
+    return f"was {old} and is now {new}"
 
 
 def versions() -> dict[str, str]:

@@ -1,6 +1,7 @@
 """Parquet files and Hugging Face data sets."""
 
 import gc
+import textwrap
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -53,7 +54,7 @@ def open_dataset(name: str, options: InputOptions) -> Any:
     except (AttawareError, AttawareWarning):
         raise
     except Exception as error:  # Its own, the hub's and the HTTP client's errors share no base.
-        reason = " ".join(str(error).split())[:300]
+        reason = textwrap.shorten(str(error), 300, placeholder="…")
         if is_saved:
             raise AttawareError(
                 f"Cannot open the data set in {name} ({reason}). Save it again."

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import jinja2
 import tokenizers
 
-from attaware_jax.errors import AttawareError
+from attaware_jax.errors import AttawareError, needing_no_torch
 from attaware_jax.files import read_json
 from attaware_jax.hub import Repository
 
@@ -29,7 +29,8 @@ class ChatTemplate(NamedTuple):
     @classmethod
     def read(cls, repository: Repository, backend: tokenizers.Tokenizer) -> "ChatTemplate":
         """Rendered once, by transformers, with any reasoning switched off or closed."""
-        from transformers.utils.chat_template_utils import render_jinja_template
+        with needing_no_torch():
+            from transformers.utils.chat_template_utils import render_jinja_template
 
         settings = read_json(repository.require("tokenizer_config.json"))
         path = repository.find("chat_template.jinja")

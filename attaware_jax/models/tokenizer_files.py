@@ -2,7 +2,7 @@
 
 import tokenizers
 
-from attaware_jax.errors import AttawareError, warn
+from attaware_jax.errors import AttawareError, needing_no_torch, warn
 from attaware_jax.files import read_json
 from attaware_jax.hub import Repository
 
@@ -19,7 +19,8 @@ def read_backend(repository: Repository) -> tokenizers.Tokenizer:
             f"{repository.name} has no tokenizer.json, spiece.model, or vocab.json with "
             "merges.txt. Save the tokenizer beside the model with `tokenizer.save_pretrained`."
         )
-    from transformers import AutoTokenizer  # Takes seconds, so only where it is needed.
+    with needing_no_torch():
+        from transformers import AutoTokenizer  # Takes seconds, so only where it is needed.
 
     for name in ("tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"):
         repository.find(name)

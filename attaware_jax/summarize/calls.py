@@ -72,7 +72,7 @@ class Call:
             tally = Tally()
             for number, result in enumerate(in_order(results)):
                 [summary] = self._accepted(table, number, result)
-                for message in tally.add(f"Number {number} is the first: ", summary.warnings):
+                for message in tally.add(f"At index {number}, and maybe later: ", summary.warnings):
                     warn(message)
                 yield summary
 
@@ -118,7 +118,10 @@ def _warn_about(documents: Sequence[Sequence[Summary]]) -> None:
     """Once for each kind of warning, however many documents have it."""
     tally, total = Tally(), len(documents)
     for number, summaries in enumerate(documents):
-        tally.add(f"Number {number}: " * (total > 1), chain(*(each.warnings for each in summaries)))
+        tally.add(
+            f"The first is at index {number}: " * (total > 1),
+            chain(*(each.warnings for each in summaries)),
+        )
     for kind, first in tally.firsts.items():
         warn(
             f"{tally.counts[kind]:,} of {total:,} summaries have this warning. " * (total > 1)

@@ -92,7 +92,7 @@ def test_a_run_keeps_the_precision_it_began_with(attaware, model, table, tmp_pat
         (["--beta", 3], "beta was 12.0 and is now 3.0"),
         (["--precision", "int8"], "precision was float32"),
         (["--limit", 11], "input was 12 rows"),
-        (["--keep-columns"], "fields was"),
+        (["--keep-columns"], "fields was …"),
     ],
 )
 def test_other_settings_or_input_are_refused(

@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 
 import jax.numpy as jnp
 import numpy as np
@@ -146,3 +148,11 @@ def test_a_file_run_records_its_instruction(chat_model, tmp_path, capsys):
     assert run([*command, "--method", "beam", "--instruction", "Cut."]) == 0
     assert run([*command, "--method", "beam", "--instruction", "Trim."]) != 0
     assert "instruction was Cut. and is now Trim." in capsys.readouterr().err
+
+
+@pytest.mark.slow
+def test_with_no_torch_nothing_says_that_models_are_unavailable(chat_model):
+    load = f"import attaware_jax as aa; aa.load({str(chat_model)!r})"
+    program = f"import sys; sys.modules['torch'] = None; {load}"
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, check=True)
+    assert b"PyTorch" not in result.stderr

@@ -72,9 +72,9 @@ def test_each_kind_of_warning_is_shown_once_with_its_count(summarizer):
     with pytest.warns(AttawareWarning) as caught:
         summarizer.summarize(["x" * 200, "notes.txt", "y" * 300, TEXT], windows=False)
     shown = [str(each.message) for each in caught if "length cap" not in str(each.message)]
-    assert [each[:59] for each in shown] == [
-        "2 of 4 summaries have this warning. Number 0: The last 74 o",
-        "1 of 4 summaries have this warning. Number 1: The document ",
+    assert [each[:70] for each in shown] == [
+        "2 of 4 summaries have this warning. The first is at index 0: The last ",
+        "1 of 4 summaries have this warning. The first is at index 1: The docum",
     ]
 
 
