@@ -239,7 +239,7 @@ def calibrate(
     features = jax.device_get(features)
     states = features.states[features.mask]
     if isinstance(network, PaperNetwork):
-        return network.start_as_regression(states.astype(np.float32), oracle[features.mask])
+        return network.start_as_regression(np.asarray(states, np.float32), oracle[features.mask])
     if not keep_scale:
         network.state_mean[...] = jnp.asarray(states.mean(axis=0, dtype=np.float32))
         network.state_scale[...] = jnp.asarray(states.std(axis=0, dtype=np.float32) + 1e-6)
