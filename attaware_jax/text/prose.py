@@ -131,7 +131,7 @@ class Prose:
     @cached_property
     def _ascending(self) -> tuple[Origins, Origins]:
         order = np.argsort(self.origins, kind="stable").astype(np.int32)
-        return np.append(order, 0), self.origins[order]
+        return np.pad(order, (0, 1)), self.origins[order]
 
     def _passages(self, start: int, end: int) -> Iterator[Span]:
         is_short = end - start < 2 * _LONGEST_SENTENCE

@@ -50,6 +50,9 @@ def test_training(run_spread, attaware, model, table, tmp_path):
     single, spread = (
         load_file(tmp_path / name / "predictor.safetensors") for name in ("single", "spread")
     )
+    # The last cue is the same for all tokens, so softmax ignores it and its gradient is rounding.
+    for weights in (single, spread):
+        weights["share.kernel"] = weights["share.kernel"][:-1]
     for name, weights in single.items():
         np.testing.assert_allclose(spread[name], weights, atol=2e-4, rtol=1e-3, err_msg=name)
 
