@@ -179,7 +179,7 @@ class PaperNetwork(nnx.Module):
         """Make the layers pass centred states on, and fit the output unit to their log budgets.
 
         From a random output, the first updates drive every budget so far down that exp passes no
-        gradient back. From a flat one, hundreds of steps go into what this finds at once.
+        gradient back. From a flat one, they go into learning what this finds at once.
         """
         mean = states.mean(axis=0)
         self.positions[...] = jnp.broadcast_to(-mean, self.positions.shape)
@@ -237,10 +237,11 @@ def calibrate(
     if not isinstance(network, PaperNetwork | SmallNetwork):
         return
     features = jax.device_get(features)
-    states = features.states[features.mask]
     if isinstance(network, PaperNetwork):
-        return network.start_as_regression(np.asarray(states, np.float32), oracle[features.mask])
+        tokens = np.asarray(features.states[features.mask], np.float32)
+        return network.start_as_regression(tokens, oracle[features.mask])
     if not keep_scale:
+        states = features.states[features.mask]
         network.state_mean[...] = jnp.asarray(states.mean(axis=0, dtype=np.float32))
         network.state_scale[...] = jnp.asarray(states.std(axis=0, dtype=np.float32) + 1e-6)
     rows = (Features(*(array[None] for array in row)) for row in zip(*features, strict=True))
